@@ -1,0 +1,1 @@
+"""Generators of the source that follows from the Khronos grammar."""

@@ -1,0 +1,48 @@
+"""Write the grammar's numbers as C constants for the Cython code."""
+
+from .khronos import CREDIT, Record, member_name
+
+# Kinds of operand that have no table. The order matters: `grammar.pxd` tells ids by their range.
+PLAIN_KINDS = [
+    "End",
+    "IdResult",
+    "IdResultType",
+    "IdRef",
+    "IdScope",
+    "IdMemorySemantics",
+    "LiteralInteger",
+    "LiteralFloat",
+    "LiteralString",
+    "LiteralContextDependentNumber",
+    "LiteralCaseValue",
+    "LiteralExtInstInteger",
+    "LiteralSpecConstantOpInteger",
+    "Unknown",
+]
+
+
+def kind_names(grammar: Record) -> list[str]:
+    return PLAIN_KINDS + [table["name"] for table in grammar["tables"]]
+
+
+def class_names(grammar: Record) -> list[str]:
+    """The specification's groups of instructions; "@exclude" is its word for those in none."""
+    return sorted({entry["class"] for entry in grammar["tables"][0]["entries"]})
+
+
+def render_constants(grammar: Record) -> str:
+    classes = [name.lstrip("@").title().replace("-", "").replace("_", "") for name in class_names(grammar)]
+    enums = [
+        [(f"Kind_{name}", number) for number, name in enumerate([*kind_names(grammar), "Count"])],
+        [(f"Class_{name}", number) for number, name in enumerate(classes)],
+        *(_constants(table) for table in grammar["tables"]),
+    ]
+    blocks = ["cdef enum:\n" + "".join(f"    {name} = {value}\n" for name, value in members) for members in enums]
+    return "\n".join([f"# {CREDIT}\n", *blocks])
+
+
+def _constants(table: Record) -> list[tuple[str, int]]:
+    prefix = "Op" if table["name"] == "Op" else table["name"] + "_"
+    # A C enum holds an int, so a mask's top bit is left out.
+    entries = [entry for entry in table["entries"] if entry["value"] < 2**31]
+    return [(prefix + member_name(table, entry["name"]), entry["value"]) for entry in entries]

@@ -1,0 +1,156 @@
+"""Write the grammar as C tables. `setup.py` does so at build time; `grammar.pxd` documents the structs."""
+
+import json
+from typing import NamedTuple
+
+from .constants import PLAIN_KINDS, class_names, kind_names
+from .khronos import CREDIT, Record
+
+SHAPE_WORDS = 16
+DIRECT_VALUES = 256
+CATEGORIES = ["Plain", "Opcodes", "ValueEnum", "BitEnum", "InstructionSet"]
+PAIRS = {
+    "PairLiteralIntegerIdRef": ("LiteralCaseValue", "IdRef"),
+    "PairIdRefLiteralInteger": ("IdRef", "LiteralInteger"),
+    "PairIdRefIdRef": ("IdRef", "IdRef"),
+}
+STRUCTS = f"""\
+#include <stdint.h>
+typedef struct {{ uint8_t kind; uint8_t optional; int8_t step; }} Rule;
+typedef struct {{ const char* name; uint32_t value; uint16_t rules; uint8_t result_at; uint8_t group; }} Entry;
+typedef struct {{
+    const char* name; const char* import_name;
+    uint16_t first; uint16_t count; uint16_t direct_first; uint16_t direct_count;
+    uint8_t category; uint8_t has_parameters;
+}} Table;
+typedef struct {{ const char* name; uint16_t entry; uint8_t kind; }} Alias;
+typedef struct {{
+    uint8_t mask[{SHAPE_WORDS}]; uint32_t result_bits; uint32_t least; uint32_t choices;
+    uint16_t rules; uint8_t result_at; uint8_t fixed;
+}} Shape;
+"""
+
+
+class Rule(NamedTuple):
+    kind: str
+    optional: bool
+    step: int
+
+
+END = Rule("End", True, 0)
+
+
+def render_header(grammar: Record) -> str:
+    return _Header(grammar).render()
+
+
+def _rules(entry: Record) -> tuple[Rule, ...]:
+    rules = []
+    for kind, quantifier, _ in entry.get("operands", []):
+        if kind in PAIRS:
+            first, second = PAIRS[kind]
+            rules += [Rule(first, bool(quantifier), 1), Rule(second, False, -1 if quantifier == "*" else 1)]
+        else:
+            rules.append(Rule(kind, bool(quantifier), 0 if quantifier == "*" else 1))
+    return (*rules, END)
+
+
+def _result_at(entry: Record) -> int:
+    kinds = [rule.kind for rule in _rules(entry)]
+    return kinds.index("IdResult") + 1 if "IdResult" in kinds else 0
+
+
+def _row(*fields: object) -> str:
+    return "{" + ", ".join(json.dumps(int(f) if isinstance(f, bool) else f) for f in fields) + "}"
+
+
+def _array(declaration: str, rows: list[str]) -> str:
+    return f"static const {declaration}[] = {{\n" + ",\n".join(rows) + "\n};\n"
+
+
+class _Header:
+    def __init__(self, grammar: Record) -> None:
+        self.grammar = grammar
+        self.kinds = {name: number for number, name in enumerate(kind_names(grammar))}
+        self.groups = {name: number for number, name in enumerate(class_names(grammar))}
+        self.with_parameters = {
+            table["name"] for table in grammar["tables"] if any("operands" in entry for entry in table["entries"])
+        }
+        self.one_word_kinds = {"LiteralInteger", "LiteralFloat"} | {k for k in PLAIN_KINDS if k.startswith("Id")}
+        self.one_word_kinds |= {table["name"] for table in grammar["tables"]} - self.with_parameters
+        self.rules: list[Rule] = [END]
+        self.rule_lists: dict[tuple[Rule, ...], int] = {(END,): 0}
+        self.entries = [_row("", 0, 0, 0, 0)]  # Entry 0 stands for "none" in DIRECT.
+        self.tables = [_row(name, "", 0, 0, 0, 0, 0, 0) for name in PLAIN_KINDS]
+        self.aliases: list[str] = []
+        self.direct: list[int] = []
+        for table in grammar["tables"]:
+            self.add_table(table)
+
+    def render(self) -> str:
+        shapes = self.shapes()
+        names = self.grammar["generators"]
+        generators = [json.dumps(names.get(str(number), "")) for number in range(max(map(int, names)) + 1)]
+        return "".join(
+            [
+                f"/* {CREDIT} */\n#pragma once\n{STRUCTS}",
+                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHAPE_COUNT = {len(shapes)}, ",
+                f"ALIAS_COUNT = {len(self.aliases)}, GENERATOR_COUNT = {len(generators)} }};\n",
+                "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
+                _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
+                _array("Entry ENTRIES", self.entries),
+                _array("Table TABLES", self.tables),
+                _array("Alias ALIASES", self.aliases),
+                _array("uint16_t DIRECT", [str(index) for index in self.direct]),
+                _array("Shape SHAPES", shapes),
+                _array("char* const GENERATORS", generators),
+            ]
+        )
+
+    def intern(self, rules: tuple[Rule, ...]) -> int:
+        if rules not in self.rule_lists:
+            self.rule_lists[rules] = len(self.rules)
+            self.rules += rules
+        return self.rule_lists[rules]
+
+    def add_table(self, table: Record) -> None:
+        first = len(self.entries)
+        places = {entry["value"]: first + index for index, entry in enumerate(table["entries"])}
+        direct = 1 + max((value for value in places if value < DIRECT_VALUES or table["name"] == "Op"), default=-1)
+        names = (table["name"], table.get("import_name", ""))
+        traits = (CATEGORIES.index(table["category"]), table["name"] in self.with_parameters)
+        self.tables.append(_row(*names, first, len(table["entries"]), len(self.direct), direct, *traits))
+        self.direct += [places.get(value, 0) for value in range(direct)]
+        for entry in table["entries"]:
+            self.add_entry(table, entry)
+
+    def add_entry(self, table: Record, entry: Record) -> None:
+        rules = _rules(entry)
+        if table["category"].endswith("Enum") and any(rule.kind in self.with_parameters for rule in rules):
+            raise NotImplementedError(f"{entry['name']} nests parameters, and `Expected` follows only one level")
+        self.aliases += [_row(name, len(self.entries), self.kinds[table["name"]]) for name in entry.get("aliases", [])]
+        group = self.groups.get(entry.get("class", ""), 0)
+        self.entries.append(_row(entry["name"], entry["value"], self.intern(rules), _result_at(entry), group))
+
+    def shapes(self) -> list[str]:
+        """A shape per opcode, and one more for all above the last."""
+        known = {entry["value"]: self.shape(entry) for entry in self.grammar["tables"][0]["entries"]}
+        unknown = "{{0}, 0, 1, 1, 0, 0, 1}"
+        return [known.get(opcode, unknown) for opcode in range(max(known) + 2)]
+
+    def shape(self, entry: Record) -> str:
+        """Follow the rules as far as each takes exactly one word, and note the word counts at which they may end."""
+        rules, position = _rules(entry), 0
+        mask, ends = [False], []
+        while len(mask) < SHAPE_WORDS and rules[position].kind in self.one_word_kinds:
+            if rules[position].optional:
+                ends.append(len(mask))
+            mask.append(rules[position].kind.startswith("Id"))
+            position += rules[position].step
+        if rules[position].optional:
+            ends.append(len(mask))
+        least = ends[0] if ends else 0
+        choices = next(run for run in range(len(ends) + 1) if least + run not in ends)
+        result_at = _result_at(entry)
+        rest = (0xFFFFFFFF if result_at else 0, least, choices, self.intern(rules) + position, result_at, len(mask))
+        return "{" + _row(*mask) + ", " + _row(*rest)[1:]

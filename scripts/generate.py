@@ -1,0 +1,31 @@
+"""Regenerate the source that follows from the Khronos grammar: `python -m scripts.generate PREFIX`."""
+
+import argparse
+from pathlib import Path
+
+from .codegen import constants, enums, khronos
+
+ROOT = Path(__file__).parent.parent
+OUTPUTS = {
+    "spvfast/grammar/grammar.json": khronos.render_json,
+    "spvfast/enums.py": enums.render_enums,
+    "spvfast/_enum_names.py": enums.render_enum_names,
+    "src/spvfast/_native/constants.pxd": constants.render_constants,
+}
+
+
+def generate(prefix: Path) -> dict[Path, str]:
+    """The right text of each generated file."""
+    grammar = khronos.read_grammar(prefix)
+    return {ROOT / name: render(grammar) for name, render in OUTPUTS.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prefix", type=Path, help=f"where conda-forge's spirv-headers {khronos.SDK} is installed")
+    for path, text in generate(parser.parse_args().prefix).items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()

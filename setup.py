@@ -1,0 +1,49 @@
+"""Build the Cython extensions. Metadata is in pyproject.toml."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+sys.path.insert(0, str(Path(__file__).parent))
+from scripts.codegen.tables import render_header
+
+DIRECTIVES = {
+    "language_level": 3,
+    "auto_pickle": False,
+    "boundscheck": False,
+    "cdivision": True,
+    "embedsignature": True,
+    "wraparound": False,
+}
+
+
+def write_grammar_header() -> Path:
+    header = Path("build/include/spirv_grammar.h")
+    text = render_header(json.loads(Path("spvfast/grammar/grammar.json").read_bytes()))
+    # Rewriting an unchanged header would recompile every extension.
+    if not header.exists() or header.read_text() != text:
+        header.parent.mkdir(parents=True, exist_ok=True)
+        header.write_text(text)
+    return header
+
+
+header = write_grammar_header()
+extensions = [
+    Extension(
+        f"spvfast._native.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[header.parent.as_posix()],
+        depends=[header.as_posix()],
+        # Python's own flags ask for debug information, which doubles the build time and the wheel.
+        extra_compile_args=[] if sys.platform == "win32" or "CFLAGS" in os.environ else ["-O3", "-g0"],
+    )
+    for source in sorted(Path("src/spvfast/_native").glob("*.pyx"))
+]
+setup(
+    ext_modules=cythonize(extensions, include_path=["src"], build_dir="build/cython", compiler_directives=DIRECTIVES),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,1 @@
+"""The word buffer has no Python interface; see buffer.pxd."""
