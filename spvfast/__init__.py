@@ -1,1 +1,54 @@
-"""Read, rewrite and write SPIR-V."""
+"""Read, rewrite and write SPIR-V.
+
+>>> import spvfast
+>>> from spvfast import passes
+>>> spvfast.load("shader.spv").apply(passes.StripDebug(), passes.CompactIds()).save("small.spv")
+"""
+
+from ._enum_names import ENUM_NAMES as _ENUM_NAMES
+from ._lazy import lazy_names as _lazy_names
+from .errors import AssemblyError, Error, LimitError, LinkError, ParseError, UnsupportedError, ValidationError
+from .module import Id, Instruction, Module, load, loads
+
+__version__ = "0.1.0"
+
+# Type checkers read these imports; at run time each name loads on first use.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from . import enums, grammar, ir, passes
+    from .encoder import Encoder
+    from .enums import *  # noqa: F403
+    from .pipeline import Pipeline
+else:
+    __getattr__, __dir__ = _lazy_names(
+        __name__,
+        {
+            "": ["enums", "grammar", "ir", "passes"],
+            "spvfast.encoder": ["Encoder"],
+            "spvfast.enums": _ENUM_NAMES,
+            "spvfast.pipeline": ["Pipeline"],
+        },
+    )
+del TYPE_CHECKING
+
+__all__ = [
+    "AssemblyError",
+    "Encoder",
+    "Error",
+    "Id",
+    "Instruction",
+    "LimitError",
+    "LinkError",
+    "Module",
+    "ParseError",
+    "Pipeline",
+    "UnsupportedError",
+    "ValidationError",
+    "enums",
+    "grammar",
+    "ir",
+    "load",
+    "loads",
+    "passes",
+]
+__all__ += _ENUM_NAMES

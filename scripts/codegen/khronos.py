@@ -96,7 +96,7 @@ def _entries(sources: list[Record], own_kinds: dict[str, str]) -> list[Record]:
 
 
 def _entry(source: Record, own_kinds: dict[str, str]) -> Record:
-    operands = source.get("operands", source.get("parameters", []))
+    operands: list[Record] = source.get("operands") or source.get("parameters", [])
     details = {
         "aliases": source.get("aliases"),
         "class": source.get("class"),
@@ -107,16 +107,17 @@ def _entry(source: Record, own_kinds: dict[str, str]) -> Record:
         "last_version": source.get("lastVersion"),
     }
     return {
-        "name": source.get("opname", source.get("enumerant")),
+        "name": source.get("opname") or source["enumerant"],
         "value": int(str(source.get("opcode", source.get("value"))), 0),
         **{key: value for key, value in details.items() if value},
     }
 
 
 def _operand(source: Record, own_kinds: dict[str, str]) -> list[str]:
-    return [own_kinds.get(source["kind"], source["kind"]), source.get("quantifier", ""), source.get("name", "")]
+    kind: str = source["kind"]
+    return [own_kinds.get(kind, kind), source.get("quantifier", ""), source.get("name", "")]
 
 
 def _generators(registry: Path) -> dict[str, str]:
     tools = ElementTree.parse(registry).findall("ids[@type='vendor']/id")
-    return {tool.attrib["value"]: " ".join(filter(None, [tool.get("vendor"), tool.get("tool")])) for tool in tools}
+    return {tool.attrib["value"]: f"{tool.get('vendor')} {tool.get('tool', '')}".strip() for tool in tools}

@@ -1,1 +1,1 @@
-"""The word buffer has no Python interface; see buffer.pxd."""
+# Only other extensions use it, through buffer.pxd.

@@ -13,7 +13,7 @@ cdef enum:
     BOUND_WORD = 3
     SCHEMA_WORD = 4
     MAX_INSTRUCTION_WORDS = 0xFFFF
-    MAX_MODULE_WORDS = 0x10000000 - 1   # A module of 1 GiB is refused, so word positions fit 32 bits with room to spare.
+    MAX_MODULE_WORDS = 0x10000000 - 1   # A module of 1 GiB is refused, so word positions easily fit 32 bits.
 
 
 # All zero is the empty buffer. Whoever holds it calls `free_buffer`.

@@ -10,7 +10,7 @@ from spvfast.errors import LimitError
 cdef int grow(WordBuffer* buffer, size_t extra) except -1 nogil:
     if extra > MAX_MODULE_WORDS - buffer.count:
         return refuse_large_module((buffer.count + extra) * 4)
-    cdef size_t capacity = min(max(buffer.count + extra, buffer.capacity * 2, 64), <size_t>MAX_MODULE_WORDS)
+    cdef size_t capacity = min(max(buffer.count + extra, buffer.capacity * 2, <size_t>64), <size_t>MAX_MODULE_WORDS)
     cdef void* words = realloc(buffer.words, capacity * 4)
     if words == NULL:
         return out_of_memory()

@@ -17,7 +17,7 @@ cdef struct Expected:
 cdef inline void expect(Expected* expected, const Rule* rules) noexcept nogil:
     expected.rule = rules
     expected.resume = NULL
-    expected.mask_bits = 0
+    expected.mask_kind = expected.mask_bits = 0
     expected.lost = False
 
 

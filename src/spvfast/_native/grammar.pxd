@@ -4,7 +4,7 @@ from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport strlen, strncmp
 
 from spvfast._native.constants cimport (
-    Kind_Count, Kind_DebugInfo, Kind_End, Kind_IdMemorySemantics, Kind_IdResult, Kind_NonSemanticShaderDebugInfo,
+    Kind_Count, Kind_DebugInfo, Kind_IdMemorySemantics, Kind_IdResult, Kind_NonSemanticShaderDebugInfo,
     Kind_NonSemanticShaderDebugInfo100, Kind_Op, Kind_OpenCLDebugInfo100, Kind_Unknown,
 )
 
@@ -103,12 +103,17 @@ cdef inline uint32_t result_word(uint32_t opcode) noexcept nogil:
     return ENTRIES[DIRECT[opcode]].result_at if opcode < TABLES[Kind_Op].direct_count else 0
 
 
+# The opcode's Class_ constant; Class_Exclude for many vendor opcodes, and for unknown ones.
+cdef inline uint32_t group_of(uint32_t opcode) noexcept nogil:
+    return ENTRIES[DIRECT[opcode]].group if opcode < TABLES[Kind_Op].direct_count else 0
+
+
 # The kind whose entries are the instructions of the set imported under this name, or Kind_Unknown.
 cdef inline uint32_t find_instruction_set(const char* name) noexcept nogil:
     cdef uint32_t kind
     cdef size_t length
     cdef const char* known
-    for kind in range(Kind_End, Kind_Count):
+    for kind in range(<uint32_t>Kind_Count):
         known = TABLES[kind].import_name
         if known[0] and known[0] == name[0]:
             length = strlen(known)

@@ -1,0 +1,22 @@
+"""The peer's side of the races, with as little Python around each call as it allows."""
+
+from tests.support import spirv_tools
+
+
+def parse_all(binaries):
+    """spvBinaryParse with no callbacks: it checks and classifies every operand, and keeps nothing."""
+    parse, context = spirv_tools.library().spvBinaryParse, spirv_tools.context()
+
+    def run():
+        for data in binaries:
+            assert parse(context, None, data, len(data) // 4, None, None, None) == 0
+
+    return run
+
+
+def optimize_all(binaries, *flags):
+    def run():
+        for data in binaries:
+            spirv_tools.optimize(data, *flags)
+
+    return run

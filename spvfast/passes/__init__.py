@@ -1,0 +1,28 @@
+"""The passes. Each is made once, with its options, and then maps a `Module` to a `Module`."""
+
+from .._lazy import lazy_names as _lazy_names
+
+# Type checkers read these imports; at run time each name loads on first use.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .._native.chain import Pass
+    from .._native.remap import CompactIds, RemapIds
+    from .._native.strip import StripDebug, StripNonSemantic
+else:
+    __getattr__, __dir__ = _lazy_names(
+        __name__,
+        {
+            "spvfast._native.chain": ["Pass"],
+            "spvfast._native.remap": ["CompactIds", "RemapIds"],
+            "spvfast._native.strip": ["StripDebug", "StripNonSemantic"],
+        },
+    )
+del TYPE_CHECKING
+
+__all__ = [
+    "CompactIds",
+    "Pass",
+    "RemapIds",
+    "StripDebug",
+    "StripNonSemantic",
+]

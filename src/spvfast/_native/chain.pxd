@@ -1,0 +1,13 @@
+from spvfast._native.scratch cimport Scratch
+from spvfast._native.stream cimport Stream
+
+
+cdef class Pass:
+    cdef tuple arguments
+    cdef dict options
+
+
+cdef class NativePass(Pass):
+    # Change `stream` through rewrite.pxd, or leave it alone. Several threads may be in here at once, so `self` is
+    # read-only. `scratch` is freed afterwards. To refuse, raise from a `with gil` function.
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil

@@ -1,0 +1,119 @@
+"""What a pass is, and how a sequence of them is run."""
+
+from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.ref cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+
+from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream
+from spvfast._native.scratch cimport free_scratch
+from spvfast._native.stream cimport borrow_stream, free_stream
+
+
+cdef extern from "Python.h":
+    enum: Py_tp_call
+    void* PyType_GetSlot(PyTypeObject* cls, int slot)
+
+
+cdef class Pass:
+    """A function from `Module` to `Module` with options.
+
+    A subclass hands its constructor's arguments to ``super().__init__``, which gives it its repr and its pickle.
+    """
+
+    def __cinit__(self):
+        self.arguments = ()
+        self.options = {}
+
+    def __init__(self, *arguments, **options):
+        self.arguments = arguments
+        self.options = options
+
+    def __call__(self, module):
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
+
+    def __repr__(self):
+        shown = [repr(argument) for argument in self.arguments]
+        shown += [f"{name}={value!r}" for name, value in self.options.items()]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __reduce__(self):
+        return construct, (type(self), self.arguments, self.options)
+
+
+def construct(cls, arguments, options):
+    return cls(*arguments, **options)
+
+
+cdef class NativePass(Pass):
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        return 0
+
+    def __call__(self, module):
+        return run_native((self,), 0, 1, as_module(module, self))
+
+
+def apply_passes(ModuleBase module not None, tuple passes not None):
+    """Run the passes in order. Neighbouring native ones share one stream, with no module made between them."""
+    cdef Py_ssize_t stop, start = 0
+    while start < len(passes):
+        stop = start
+        while stop < len(passes) and is_native(passes[stop]):
+            stop += 1
+        if stop > start:
+            module = run_native(passes, start, stop, module)
+        else:
+            module = run_callable(passes[start], module)
+        start = max(stop, start + 1)
+    return module
+
+
+cdef inline bint is_native(object step) noexcept:
+    # A Python subclass may have its own __call__, which must not be bypassed.
+    return isinstance(step, NativePass) and call_slot(Py_TYPE(step)) == call_slot(<PyTypeObject*>NativePass)
+
+
+cdef inline void* call_slot(PyTypeObject* cls) noexcept:
+    return PyType_GetSlot(cls, Py_tp_call)
+
+
+cdef ModuleBase as_module(object module, object step):
+    if not isinstance(module, ModuleBase):
+        raise TypeError(f"{step!r} takes a Module, not {type(module).__name__}; load() or loads() makes one")
+    return module
+
+
+cdef ModuleBase run_callable(object step, ModuleBase module):
+    if isinstance(step, type):
+        raise TypeError(f"{step.__name__} is a class; a pass is an instance, such as {step.__name__}()")
+    result = step(module)
+    if not isinstance(result, ModuleBase):
+        raise TypeError(f"the pass {step!r} returned {type(result).__name__}, but it must return a Module")
+    return result
+
+
+cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, ModuleBase module):
+    cdef PyObject** first = PySequence_Fast_ITEMS(passes) + start
+    cdef Stream stream
+    borrow_stream(&stream, &module.stream)
+    try:
+        if stream.word_count < GIL_FREE_WORDS:
+            run_kernels(first, stop - start, &stream)
+        else:
+            with nogil:
+                run_kernels(first, stop - start, &stream)
+        if stream.owned_words == NULL:
+            return module
+        return adopt_stream(type(module), &stream, None)
+    finally:
+        free_stream(&stream)
+
+
+cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except -1 nogil:
+    cdef Scratch scratch = Scratch(NULL)
+    cdef Py_ssize_t i
+    for i in range(count):
+        try:
+            (<NativePass>passes[i]).run(stream, &scratch)
+        finally:
+            free_scratch(&scratch)
+    return 0

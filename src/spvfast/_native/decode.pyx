@@ -1,0 +1,256 @@
+"""Build the index of a word stream: where instructions start, which words are ids, and what defines each id."""
+
+from libc.stdint cimport uint8_t
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcpy, memset
+
+from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_buffer, out_of_memory, put_word
+from spvfast._native.constants cimport Kind_Unknown
+from spvfast._native.grammar cimport (
+    SHAPE_COUNT, SHAPE_WORDS, SHAPES, TABLES, Entry, Shape, find_opcode, is_id_kind, result_word,
+)
+from spvfast._native.reader cimport (
+    FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
+    read_instruction,
+)
+from spvfast._native.stream cimport instruction_at, length_of, opcode_of, result_of, table_id
+
+from spvfast.errors import ParseError
+
+
+cdef enum:
+    # Ids index tables directly while those are at most this much longer than the module.
+    TABLE_SLACK = 1024
+
+
+cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
+    cdef uint32_t bound = words[BOUND_WORD], longest = <uint32_t>word_count + TABLE_SLACK
+    stream.words = <uint32_t*>words
+    stream.word_count = <uint32_t>word_count
+    if 0 < bound <= longest and index_plainly(stream, bound):
+        return 0
+    if index_plainly(stream, longest):
+        stream.id_limit = highest_id(stream) + 1
+        return 0
+    return index_sparsely(stream)
+
+
+cdef int allocate_index(Stream* stream) except -1 nogil:
+    # A shape's whole mask is stored at once, so the last one reaches past the end.
+    cdef size_t mask_size = (<size_t>stream.word_count + SHAPE_WORDS + 3) // 4 * 4
+    cdef void* memory = malloc(4 * (<size_t>stream.id_limit + stream.count + 1) + mask_size)
+    if memory == NULL:
+        return out_of_memory()
+    free(stream.owned_index)
+    stream.owned_index = memory
+    stream.definitions = <uint32_t*>memory
+    stream.mask = <uint8_t*>(stream.definitions + stream.id_limit)
+    stream.offsets = <uint32_t*>(stream.mask + mask_size)
+    return 0
+
+
+cdef bint index_plainly(Stream* stream, uint32_t id_limit) except -1 nogil:
+    """False if an id is too high for the tables."""
+    stream.id_limit = id_limit
+    if not walk(stream, False):
+        return False
+    if ids_are_in_range(stream):
+        return True
+    refuse_id_zero(stream)
+    return False
+
+
+cdef inline bint walk(Stream* stream, bint sparse) except -1 nogil:
+    """Fill the index in one pass. False if a result id is too high for the tables."""
+    stream.count = stream.word_count  # At most. Pages of `offsets` that stay untouched cost no memory.
+    allocate_index(stream)
+    cdef const uint32_t* words = stream.words
+    cdef uint32_t* offsets = stream.offsets
+    cdef uint32_t* definitions = stream.definitions
+    cdef uint8_t* mask = stream.mask
+    cdef size_t length, at = HEADER_WORDS, end = stream.word_count, count = 0
+    cdef uint32_t id, redefined = 0, id_limit = stream.id_limit
+    cdef const Shape* shape
+    cdef Reader reader
+    open_reader(&reader, stream)
+    reader.sees_source_ids = sparse
+    memset(definitions, 0, 4 * <size_t>id_limit)
+    memset(mask, 0, HEADER_WORDS)
+    while at < end:
+        length = length_of(words + at)
+        shape = &SHAPES[min(opcode_of(words + at), <uint32_t>(SHAPE_COUNT - 1))]
+        offsets[count] = <uint32_t>at
+        memcpy(mask + at, shape.mask, SHAPE_WORDS)
+        if length - shape.least >= shape.choices or length > end - at:
+            mark_operands(stream, &reader, <uint32_t>count, shape)
+        # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
+        id = words[at + shape.result_at] & shape.result_bits
+        if sparse:
+            id = table_id(stream, id)
+        if id >= id_limit:
+            return False
+        count += 1
+        redefined |= definitions[id] & shape.result_bits
+        definitions[id] = <uint32_t>count
+        at += length
+    offsets[count] = <uint32_t>end
+    definitions[0] = 0
+    stream.count = <uint32_t>count
+    if redefined:
+        refuse_id_zero(stream)
+        refuse_redefinition(stream)
+    return True
+
+
+cdef int mark_operands(Stream* stream, Reader* reader, uint32_t index, const Shape* shape) except -1 nogil:
+    """Mark the ids of an instruction that its shape does not cover."""
+    cdef uint32_t at = stream.offsets[index], length = length_of(stream.words + at)
+    cdef uint8_t* mask = stream.mask + at
+    cdef Operand operand
+    cdef Reading reading
+    if length == 0 or length > stream.word_count - at:
+        refuse_length(stream, at)
+    if length > SHAPE_WORDS:
+        memset(mask + SHAPE_WORDS, 0, length - SHAPE_WORDS)
+    if length >= shape.fixed:
+        read_from(reader, index, shape.fixed, shape.rules)
+    else:
+        read_instruction(reader, index)
+    while True:
+        reading = next_operand(reader, &operand)
+        if reading != OPERAND:
+            return 0 if reading == FINISHED else refuse_operand(stream, at, &operand, reading)
+        mask[operand.at] = is_id_kind(operand.kind)
+        stream.may_be_opaque |= operand.kind == Kind_Unknown
+
+
+cdef bint ids_are_in_range(const Stream* stream) noexcept nogil:
+    cdef const uint32_t* words = stream.words
+    cdef const uint8_t* mask = stream.mask
+    cdef uint32_t highest = stream.id_limit - 1
+    cdef uint8_t outside = 0
+    cdef size_t i
+    for i in range(stream.word_count):  # No early exit, so that the compiler vectorises it.
+        outside |= mask[i] & (words[i] - 1U >= highest)
+    return not outside
+
+
+cdef uint32_t highest_id(const Stream* stream) noexcept nogil:
+    cdef uint32_t highest = 0
+    cdef size_t i
+    for i in range(stream.word_count):
+        highest = max(highest, stream.words[i] * stream.mask[i])
+    return highest
+
+
+cdef int index_sparsely(Stream* stream) except -1 nogil:
+    """Index a copy of the words in which the ids are numbered densely."""
+    cdef WordBuffer ids = WordBuffer(NULL, 0, 0)
+    try:
+        put_word(&ids, 0)
+        collect_result_ids(stream, &ids)
+        index_with(stream, &ids)
+        if collect_undefined_ids(stream, &ids):
+            index_with(stream, &ids)
+        stream.owned_source_ids = stream.source_ids
+        ids.words = NULL
+    finally:
+        free_buffer(&ids)
+    refuse_id_zero(stream)
+    return number_densely(stream)
+
+
+cdef int collect_result_ids(const Stream* stream, WordBuffer* ids) except -1 nogil:
+    """Stops at a broken instruction, which `walk` then reports."""
+    cdef uint32_t length, word, at = HEADER_WORDS
+    while at < stream.word_count:
+        length = length_of(stream.words + at)
+        word = result_word(opcode_of(stream.words + at))
+        if length <= word or length > stream.word_count - at:
+            break
+        if word:
+            put_word(ids, stream.words[at + word])
+        at += length
+    return 0
+
+
+cdef bint collect_undefined_ids(Stream* stream, WordBuffer* ids) except -1 nogil:
+    cdef size_t i, defined = ids.count
+    for i in range(stream.word_count):
+        if stream.mask[i] and table_id(stream, stream.words[i]) == 0:
+            put_word(ids, stream.words[i])
+            stream.source_ids = ids.words  # It may have moved.
+    return ids.count > defined
+
+
+cdef int index_with(Stream* stream, WordBuffer* ids) except -1 nogil:
+    cdef size_t i, distinct = 1
+    qsort(ids.words, ids.count, 4, compare_words)
+    for i in range(1, ids.count):
+        if ids.words[i] != ids.words[distinct - 1]:
+            ids.words[distinct] = ids.words[i]
+            distinct += 1
+    ids.count = distinct
+    stream.source_ids = ids.words
+    stream.id_limit = <uint32_t>distinct
+    return walk(stream, True)
+
+
+cdef int compare_words(const void* left, const void* right) noexcept nogil:
+    cdef uint32_t a = (<const uint32_t*>left)[0], b = (<const uint32_t*>right)[0]
+    return (a > b) - (a < b)
+
+
+cdef int number_densely(Stream* stream) except -1 nogil:
+    cdef uint32_t* dense = <uint32_t*>malloc(4 * <size_t>stream.word_count)
+    cdef size_t i
+    if dense == NULL:
+        return out_of_memory()
+    for i in range(stream.word_count):
+        dense[i] = table_id(stream, stream.words[i]) if stream.mask[i] else stream.words[i]
+    stream.words = dense
+    stream.owned_words = dense
+    return 0
+
+
+cdef str name_of(const uint32_t* instruction):
+    cdef const Entry* entry = find_opcode(opcode_of(instruction))
+    return entry.name.decode() if entry else f"opcode {opcode_of(instruction)}"
+
+
+cdef int refuse_length(const Stream* stream, uint32_t at) except -1 with gil:
+    name, length, left = name_of(stream.words + at), length_of(stream.words + at), stream.word_count - at
+    if length == 0:
+        hint = "; the file may be padded with zeros" if stream.words[at] == 0 else ""
+        raise ParseError(f"{name} has word count 0, but an instruction takes at least 1{hint}", at)
+    raise ParseError(f"{name} claims {length} words, but only {left} remain; the file may be truncated", at)
+
+
+cdef int refuse_operand(const Stream* stream, uint32_t at, const Operand* operand, Reading reading) except -1 with gil:
+    name, length = name_of(stream.words + at), length_of(stream.words + at)
+    if reading == UNTERMINATED_STRING:
+        raise ParseError(f"{name} has an unterminated string: no zero byte ends it within its {length} words", at)
+    kind = TABLES[operand.kind].name.decode()
+    raise ParseError(f"{name} is missing an operand: it ends after {length} words, but needs a further {kind}", at)
+
+
+cdef int refuse_id_zero(const Stream* stream) except -1 nogil:
+    cdef uint32_t index, word
+    for index in range(stream.count):
+        for word in range(stream.offsets[index], stream.offsets[index + 1]):
+            if stream.mask[word] and stream.words[word] == 0:
+                with gil:
+                    raise ParseError(f"{name_of(instruction_at(stream, index))} has id 0, but ids start at 1", word)
+    return 0
+
+
+cdef int refuse_redefinition(const Stream* stream) except -1 with gil:
+    cdef uint32_t index, id, last
+    for index in range(stream.count):
+        id = result_of(instruction_at(stream, index))
+        last = stream.definitions[table_id(stream, id)] - 1
+        if id and last != index:
+            first = f"{name_of(instruction_at(stream, index))} at word {stream.offsets[index]}"
+            message = f"id {id} is defined twice: by this {name_of(instruction_at(stream, last))} and by {first}"
+            raise ParseError(message, stream.offsets[last])
+    return 0

@@ -1,0 +1,33 @@
+from libc.stdint cimport uint32_t
+
+from spvfast._native.stream cimport Stream
+
+
+# The native half of `spvfast.Module`. Nothing in `stream` or `source_words` changes once it is made.
+cdef class ModuleBase:
+    cdef Stream stream
+    cdef const uint32_t* source_words   # The module as it is saved. The same as stream.words unless ids are sparse.
+    cdef bytes borrowed                 # Holds source_words, unless the stream owns them.
+    cdef object opcode_array
+    cdef bytes use_table
+    cdef Py_hash_t hash
+
+
+cdef class Instruction:
+    cdef ModuleBase owner
+    cdef readonly uint32_t index
+
+
+cdef enum:
+    # Shorter modules take less time than handing the GIL over does.
+    GIL_FREE_WORDS = 4096
+
+
+# A module of class `cls` that takes `stream` over and leaves it empty. The stream owns its index, and its words
+# too unless they are those of `borrowed`.
+cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed)
+
+# The finished module's bytes.
+cdef bytes stream_bytes(const Stream* stream)
+
+cdef Instruction instruction_view(ModuleBase module, uint32_t index)

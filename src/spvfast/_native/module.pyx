@@ -1,0 +1,311 @@
+"""A decoded module as a Python object, and the views of its arrays and instructions."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.number cimport PyNumber_Index
+from libc.stdint cimport UINT32_MAX
+from libc.string cimport memcmp, memset
+
+from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, SCHEMA_WORD, VERSION_WORD
+from spvfast._native.decode cimport decode
+from spvfast._native.header cimport little_endian_words
+from spvfast._native.operands cimport id_object, opcode_object, typed_operands
+from spvfast._native.rewrite cimport write_words
+from spvfast._native.stream cimport (
+    clear_stream, free_stream, length_of, opcode_at, opcode_of, result_of, result_type_of, table_id,
+)
+from spvfast._native.uses cimport build_use_table, users_of
+
+
+cdef class ModuleBase:
+    def __init__(self, data):
+        if self.source_words != NULL:
+            raise TypeError("a Module is immutable")
+        cdef bytes words = little_endian_words(data)
+        cdef const uint32_t* start = <const uint32_t*>PyBytes_AS_STRING(words)
+        cdef size_t count = len(words) // 4
+        cdef Stream stream
+        clear_stream(&stream)
+        try:
+            if count < GIL_FREE_WORDS:
+                decode(&stream, start, count)
+            else:
+                with nogil:
+                    decode(&stream, start, count)
+        except BaseException:
+            free_stream(&stream)
+            raise
+        self.stream = stream
+        self.source_words = start
+        self.borrowed = words
+
+    def __dealloc__(self):
+        free_stream(&self.stream)
+
+    @property
+    def version(self):
+        """The header's SPIR-V version, such as ``(1, 3)``."""
+        cdef uint32_t word = self.source_words[VERSION_WORD]
+        return (word >> 16) & 0xFF, (word >> 8) & 0xFF
+
+    @property
+    def generator(self):
+        """The header's generator word: a registered tool in the high half, its version in the low half."""
+        return self.source_words[GENERATOR_WORD]
+
+    @property
+    def bound(self):
+        """The header's id bound. It is only a hint: a module loads even if it is wrong."""
+        return self.source_words[BOUND_WORD]
+
+    @property
+    def schema(self):
+        """The header's reserved word."""
+        return self.source_words[SCHEMA_WORD]
+
+    @property
+    def nbytes(self):
+        """The size of the binary."""
+        return 4 * <size_t>self.stream.word_count
+
+    @property
+    def words(self):
+        """Every word, the header's too, as a read-only ``uint32`` array."""
+        return array_view(self, self.source_words, 4 * <size_t>self.stream.word_count, "uint32")
+
+    @property
+    def id_mask(self):
+        """Per word, whether it is an id (result ids too), as a read-only ``bool`` array."""
+        return array_view(self, self.stream.mask, self.stream.word_count, "bool")
+
+    @property
+    def offsets(self):
+        """Per instruction, its first word, as a read-only ``uint32`` array."""
+        return array_view(self, self.stream.offsets, 4 * <size_t>self.stream.count, "uint32")
+
+    @property
+    def opcodes(self):
+        """Per instruction, its opcode, as a read-only ``uint32`` array."""
+        if self.opcode_array is None:
+            self.opcode_array = opcode_bytes(&self.stream)
+        return as_array(self.opcode_array, "uint32")
+
+    def to_bytes(self):
+        """The binary, little-endian."""
+        if self.borrowed is not None:
+            return self.borrowed
+        return stream_bytes(&self.stream)
+
+    def find(self, *opcodes):
+        """The instructions that have one of these opcodes, in order."""
+        cdef unsigned char[0x2000] wanted  # A bit per opcode.
+        cdef uint32_t index, opcode
+        memset(wanted, 0, sizeof(wanted))
+        for given in opcodes:
+            number = PyNumber_Index(given)
+            if 0 <= number <= 0xFFFF:
+                opcode = number
+                wanted[opcode // 8] |= 1 << opcode % 8
+        found = []
+        for index in range(self.stream.count):
+            opcode = opcode_at(&self.stream, index)
+            if wanted[opcode // 8] >> opcode % 8 & 1:
+                found.append(instruction_view(self, index))
+        return found
+
+    def definition(self, id):
+        """The instruction whose result is `id`, or None."""
+        cdef uint32_t place = self.stream.definitions[look_up_id(&self.stream, id)]
+        return instruction_view(self, place - 1) if place else None
+
+    def uses(self, id):
+        """The instructions that have `id` as an operand or as their result type, in order and once each."""
+        cdef uint32_t i, count = 0
+        if self.use_table is None:
+            self.use_table = build_use_table(&self.stream)
+        cdef const uint32_t* users = users_of(self.use_table, &self.stream, look_up_id(&self.stream, id), &count)
+        return [instruction_view(self, users[i]) for i in range(count)]
+
+    def __len__(self):
+        return self.stream.count
+
+    def __bool__(self):
+        return True
+
+    def __getitem__(self, key):
+        indices = range(self.stream.count)
+        if isinstance(key, slice):
+            return [instruction_view(self, index) for index in indices[key]]
+        try:
+            return instruction_view(self, indices[key])
+        except IndexError:
+            raise IndexError(f"there is no instruction {key} in a module of {self.stream.count}") from None
+
+    def __iter__(self):
+        cdef InstructionIterator iterator = InstructionIterator.__new__(InstructionIterator)
+        iterator.module = self
+        return iterator
+
+    def __eq__(self, other):
+        if not isinstance(other, ModuleBase):
+            return NotImplemented
+        cdef ModuleBase that = other
+        if self.stream.word_count != that.stream.word_count:
+            return False
+        return self is that or memcmp(self.source_words, that.source_words, 4 * <size_t>self.stream.word_count) == 0
+
+    def __hash__(self):
+        if self.hash == 0:
+            self.hash = hash(self.to_bytes())
+        return self.hash
+
+    def __reduce__(self):
+        return type(self), (self.to_bytes(),)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, <void*>self.source_words, 4 * <size_t>self.stream.word_count, True, flags)
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Instruction:
+    """A view of one instruction of a `Module`."""
+
+    def __init__(self):
+        raise TypeError("instructions come from a Module: index it, iterate over it or call its find()")
+
+    @property
+    def module(self):
+        """The module that it is part of."""
+        return self.owner
+
+    @property
+    def offset(self):
+        """Its first word's position in the module's words."""
+        return self.owner.stream.offsets[self.index]
+
+    @property
+    def opcode(self):
+        """A member of `Op`, or a plain int if the grammar lacks it."""
+        return opcode_object(opcode_of(source_words(self)))
+
+    @property
+    def result_type(self):
+        """The id of its result's type, or None."""
+        return id_object(result_type_of(source_words(self)))
+
+    @property
+    def result_id(self):
+        """The id that it defines, or None."""
+        return id_object(result_of(source_words(self)))
+
+    @property
+    def operands(self):
+        """The operands after the result: each an `Id`, an enum member, a str, an int or a float.
+
+        An enumerant's parameters follow it. Words that the grammar does not explain are plain ints.
+        """
+        return typed_operands(&self.owner.stream, self.index)
+
+    @property
+    def words(self):
+        """Its words, the opcode's too, as a read-only ``uint32`` array."""
+        return array_view(self.owner, source_words(self), 4 * length_of(source_words(self)), "uint32")
+
+    def __eq__(self, other):
+        if not isinstance(other, Instruction):
+            return NotImplemented
+        return self.index == (<Instruction>other).index and self.owner == (<Instruction>other).owner
+
+    def __hash__(self):
+        return hash((self.index, source_words(self)[0]))
+
+    def __reduce__(self):
+        return self.owner.__getitem__, (self.index,)
+
+    def __repr__(self):
+        result = f"%{self.result_id} = " if self.result_id else ""
+        return f"<Instruction {self.index}: {result}{self.opcode!s} {list(self.operands)}>"
+
+
+@cython.final
+cdef class InstructionIterator:
+    cdef ModuleBase module
+    cdef uint32_t next
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.next >= self.module.stream.count:
+            raise StopIteration
+        self.next += 1
+        return instruction_view(self.module, self.next - 1)
+
+
+@cython.final
+cdef class Memory:
+    """Read-only bytes of another object, which stays alive as long as they do."""
+
+    cdef object owner
+    cdef const void* start
+    cdef size_t size
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, <void*>self.start, self.size, True, flags)
+
+
+cdef object array_view(ModuleBase module, const void* start, size_t size, str dtype):
+    cdef Memory memory = Memory.__new__(Memory)
+    memory.owner, memory.start, memory.size = module, start, size
+    return as_array(memory, dtype)
+
+
+cdef object as_array(object buffer, str dtype):
+    import numpy
+    return numpy.frombuffer(buffer, dtype)
+
+
+cdef bytes opcode_bytes(const Stream* stream):
+    cdef bytes opcodes = PyBytes_FromStringAndSize(NULL, 4 * <size_t>stream.count)
+    cdef uint32_t* out = <uint32_t*>PyBytes_AS_STRING(opcodes)
+    cdef uint32_t index
+    for index in range(stream.count):
+        out[index] = opcode_at(stream, index)
+    return opcodes
+
+
+cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
+    return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
+
+
+cdef Instruction instruction_view(ModuleBase module, uint32_t index):
+    cdef Instruction instruction = Instruction.__new__(Instruction)
+    instruction.owner = module
+    instruction.index = index
+    return instruction
+
+
+cdef uint32_t look_up_id(const Stream* stream, object id) except? 0:
+    number = PyNumber_Index(id)
+    return table_id(stream, number) if 0 < number <= UINT32_MAX else 0
+
+
+cdef bytes stream_bytes(const Stream* stream):
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, 4 * <size_t>stream.word_count)
+    write_words(stream, <uint32_t*>PyBytes_AS_STRING(data))
+    return data
+
+
+cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed):
+    if stream.source_ids != NULL:
+        data = stream_bytes(stream)
+        free_stream(stream)
+        return cls(data)
+    cdef ModuleBase module = ModuleBase.__new__(cls)
+    module.stream = stream[0]
+    module.source_words = stream.words
+    module.borrowed = borrowed if stream.owned_words == NULL else None
+    clear_stream(stream)
+    return module

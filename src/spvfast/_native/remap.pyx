@@ -1,0 +1,133 @@
+"""Passes that give ids new numbers."""
+
+from cpython.bytes cimport PyBytes_AS_STRING
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from spvfast._native.buffer cimport BOUND_WORD
+from spvfast._native.chain cimport NativePass
+from spvfast._native.rewrite cimport own_stream, renumber, require_known_ids
+from spvfast._native.scratch cimport Scratch, allocate, allocate_zeroed
+from spvfast._native.stream cimport Stream, source_id
+from spvfast._native.word_map cimport WordMap, create_map, map_entry
+
+from spvfast.errors import ValidationError
+
+
+cdef enum:
+    CHUNK_WORDS = 1024
+
+
+cdef class CompactIds(NativePass):
+    """Number the ids 1, 2, 3, ... in order of first appearance, and make the header's bound exact."""
+
+    def __init__(self):
+        super().__init__()
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        require_known_ids(stream, "CompactIds")
+        own_stream(stream)
+        cdef size_t id, old_limit = stream.id_limit
+        cdef uint32_t* numbers = <uint32_t*>allocate_zeroed(scratch, 8 * old_limit)
+        cdef uint32_t* old_definitions = numbers + old_limit
+        cdef uint32_t bound = number_by_appearance(stream, numbers)
+        memcpy(old_definitions, stream.definitions, 4 * old_limit)
+        for id in range(old_limit):
+            stream.definitions[numbers[id]] = old_definitions[id]
+        stream.words[BOUND_WORD] = stream.id_limit = bound
+        free(stream.owned_source_ids)
+        stream.owned_source_ids = stream.source_ids = NULL
+        return 0
+
+
+cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept nogil:
+    """Two loops without a branch: list where a chunk's ids are, then renumber those."""
+    cdef uint32_t[CHUNK_WORDS] places
+    cdef uint32_t* words = stream.words
+    cdef const uint8_t* mask = stream.mask
+    cdef size_t at, i, found, start = 0, stop
+    cdef uint32_t id, number, is_new, next_number = 1
+    while start < stream.word_count:
+        stop = min(start + CHUNK_WORDS, <size_t>stream.word_count)
+        found = 0
+        for at in range(start, stop):
+            places[found] = <uint32_t>at
+            found += mask[at]
+        for i in range(found):
+            id = words[places[i]]
+            is_new = numbers[id] == 0
+            number = numbers[id] | next_number & (0U - is_new)
+            next_number += is_new
+            numbers[id] = words[places[i]] = number
+        start = stop
+    return next_number
+
+
+cdef class RemapIds(NativePass):
+    """Give ids the numbers that `mapping` holds: a dict from old to new, or an array indexed by old id.
+
+    Ids that it lacks keep their numbers. A mapping that would define an id twice is a ValidationError.
+    """
+
+    # Sorted by old id.
+    cdef bytes old_ids, new_ids
+    cdef const uint32_t* olds
+    cdef const uint32_t* news
+    cdef size_t count
+
+    def __init__(self, mapping):
+        from spvfast.passes._id_mapping import snapshot_mapping
+        copy, self.old_ids, self.new_ids = snapshot_mapping(mapping)
+        self.olds = <const uint32_t*>PyBytes_AS_STRING(self.old_ids)
+        self.news = <const uint32_t*>PyBytes_AS_STRING(self.new_ids)
+        self.count = len(self.old_ids) // 4
+        super().__init__(copy)
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        require_known_ids(stream, "RemapIds")
+        cdef uint32_t* numbers = <uint32_t*>allocate(scratch, 4 * <size_t>stream.id_limit)
+        cdef size_t id, entry = 0
+        for id in range(stream.id_limit):
+            numbers[id] = source_id(stream, <uint32_t>id)
+            while entry < self.count and self.olds[entry] < numbers[id]:
+                entry += 1
+            if entry < self.count and self.olds[entry] == numbers[id]:
+                numbers[id] = self.news[entry]
+        cdef uint32_t bound = new_bound(stream, numbers)
+        refuse_collisions(stream, numbers, scratch)
+        return renumber(stream, numbers, bound)
+
+
+cdef uint32_t new_bound(const Stream* stream, const uint32_t* numbers) except 0 nogil:
+    """The header's own if the highest id stays the same, else the lowest that fits."""
+    cdef uint32_t id, old_highest = 0, new_highest = 0
+    cdef size_t at
+    for at in range(stream.word_count):
+        id = stream.words[at] * stream.mask[at]
+        if (id != 0) & (numbers[id] - 1U >= UINT32_MAX - 1U):
+            with gil:
+                raise ValidationError(
+                    f"RemapIds maps id {source_id(stream, id)} to {numbers[id]}, but ids range from 1 to 4294967294"
+                )
+        old_highest = max(old_highest, id)
+        new_highest = max(new_highest, numbers[id] * stream.mask[at])
+    if new_highest == source_id(stream, old_highest):
+        return max(stream.words[BOUND_WORD], new_highest + 1)
+    return new_highest + 1
+
+
+cdef int refuse_collisions(const Stream* stream, const uint32_t* numbers, Scratch* scratch) except -1 nogil:
+    cdef WordMap taken
+    cdef uint32_t id
+    cdef uint32_t* owner
+    create_map(&taken, stream.id_limit, scratch)
+    for id in range(stream.id_limit):
+        if stream.definitions[id]:
+            owner = map_entry(&taken, numbers[id])
+            if owner[0]:
+                with gil:
+                    both = f"{source_id(stream, owner[0])} and {source_id(stream, id)}"
+                    raise ValidationError(f"RemapIds would define id {numbers[id]} twice: both {both} map to it")
+            owner[0] = id
+    return 0

@@ -1,0 +1,31 @@
+# The ways in which a pass changes a stream. Each keeps the index right, and copies borrowed memory first.
+# Pointers into the stream are stale afterwards. After an error the stream is only fit to be freed.
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from spvfast._native.buffer cimport WordBuffer
+from spvfast._native.scratch cimport Scratch
+from spvfast._native.stream cimport Stream
+
+
+# Remove each instruction i for which dropped[i] is 1 (the others are 0). Ids keep their numbers.
+cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil
+
+# Make the words and the index writable. The caller keeps the two in step.
+cdef int own_stream(Stream* stream) except -1 nogil
+
+# Replace each id by numbers[id], its number in the finished module, and index afresh.
+cdef int renumber(Stream* stream, const uint32_t* numbers, uint32_t bound) except -1 nogil
+
+# Replace the stream by the words of `buffer` (a header too), which it empties, and index afresh. Their ids are the
+# stream's own, plus new ones in range(stream.id_limit, id_limit), for which the header's bound is raised.
+cdef int rebuild(Stream* stream, WordBuffer* buffer, uint32_t id_limit) except -1 nogil
+
+# The same for words whose ids and bound are already those of the finished module.
+cdef int replace_words(Stream* stream, WordBuffer* buffer) except -1 nogil
+
+# Write the words, with the module's own ids, to `out`, which has room for `word_count`.
+cdef void write_words(const Stream* stream, uint32_t* out) noexcept nogil
+
+# Raise an UnsupportedError if some words may be ids that the mask lacks. `who` names the pass.
+cdef int require_known_ids(const Stream* stream, const char* who) except -1 nogil

@@ -1,0 +1,195 @@
+"""Change a stream and carry its index along."""
+
+from libc.stdint cimport UINT32_MAX, uint64_t
+from libc.stdlib cimport malloc
+from libc.string cimport memchr, memcpy, memmove
+
+from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, free_buffer, out_of_memory, reserve
+from spvfast._native.constants cimport OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR
+from spvfast._native.decode cimport allocate_index, decode
+from spvfast._native.grammar cimport Entry, find_opcode
+from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
+from spvfast._native.scratch cimport allocate
+from spvfast._native.stream cimport (
+    clear_stream, definition_of, free_stream, instruction_at, length_of, opcode_of, source_id, string_of,
+)
+
+from spvfast.errors import LimitError, UnsupportedError
+
+
+cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil:
+    if memchr(dropped, True, stream.count) == NULL:
+        return 0
+    cdef Stream source = stream[0]
+    # In the form of `definitions`: 1 + an instruction's new index, by 1 + its old one; 0 for none.
+    cdef uint32_t* moved = <uint32_t*>allocate(scratch, 4 * (<size_t>source.count + 1))
+    cdef size_t start, stop = 0, id
+    allocate_borrowed(stream)
+    stream.count = 0
+    stream.word_count = 0
+    move_words(stream, &source, 0, HEADER_WORDS)
+    moved[0] = 0
+    while stop < source.count:
+        start = stop
+        while start < source.count and dropped[start]:
+            start += 1
+            moved[start] = 0
+        stop = next_dropped(dropped, start, source.count)
+        move_instructions(stream, &source, start, stop, moved)
+    stream.offsets[stream.count] = stream.word_count
+    for id in range(source.id_limit):
+        stream.definitions[id] = moved[source.definitions[id]]
+    return 0
+
+
+cdef inline size_t next_dropped(const uint8_t* dropped, size_t start, size_t count) noexcept nogil:
+    cdef const uint8_t* found = <const uint8_t*>memchr(dropped + start, True, count - start)
+    return <size_t>(found - dropped) if found else count
+
+
+cdef inline void move_instructions(
+    Stream* stream, const Stream* source, size_t start, size_t stop, uint32_t* moved
+) noexcept nogil:
+    """Append a run of `source`, whose arrays may be the same as those of `stream`."""
+    cdef uint32_t first = source.offsets[start], last = source.offsets[stop]
+    cdef uint32_t shift = first - stream.word_count, count = stream.count
+    cdef uint32_t* new_offsets = stream.offsets + count
+    cdef const uint32_t* old_offsets = source.offsets + start
+    cdef size_t i
+    for i in range(stop - start):
+        new_offsets[i] = old_offsets[i] - shift
+    for i in range(stop - start):
+        moved[start + 1 + i] = count + 1 + <uint32_t>i
+    stream.count += <uint32_t>(stop - start)
+    move_words(stream, source, first, last)
+
+
+cdef inline void move_words(Stream* stream, const Stream* source, uint32_t start, uint32_t stop) noexcept nogil:
+    memmove(stream.words + stream.word_count, source.words + start, 4 * <size_t>(stop - start))
+    memmove(stream.mask + stream.word_count, source.mask + start, stop - start)
+    stream.word_count += stop - start
+
+
+cdef int allocate_borrowed(Stream* stream) except -1 nogil:
+    """Point the borrowed parts at uninitialised memory of the stream's own."""
+    if stream.owned_words == NULL:
+        stream.owned_words = malloc(4 * <size_t>stream.word_count)
+        if stream.owned_words == NULL:
+            return out_of_memory()
+        stream.words = <uint32_t*>stream.owned_words
+    return allocate_index(stream) if stream.owned_index == NULL else 0
+
+
+cdef int own_stream(Stream* stream) except -1 nogil:
+    cdef Stream source = stream[0]
+    allocate_borrowed(stream)
+    if source.owned_words == NULL:
+        memcpy(stream.words, source.words, 4 * <size_t>source.word_count)
+    if source.owned_index == NULL:
+        memcpy(stream.definitions, source.definitions, 4 * <size_t>source.id_limit)
+        memcpy(stream.mask, source.mask, source.word_count)
+        memcpy(stream.offsets, source.offsets, 4 * (<size_t>source.count + 1))
+    return 0
+
+
+cdef int renumber(Stream* stream, const uint32_t* numbers, uint32_t bound) except -1 nogil:
+    cdef WordBuffer buffer = WordBuffer(NULL, 0, 0)
+    cdef const uint32_t* words = stream.words
+    if stream.owned_words != NULL:
+        buffer = WordBuffer(stream.words, 0, stream.word_count)
+        stream.owned_words = NULL
+    reserve(&buffer, stream.word_count)
+    buffer.count = stream.word_count
+    translate_ids(words, stream.mask, buffer.count, numbers, buffer.words)
+    buffer.words[BOUND_WORD] = bound
+    return replace_words(stream, &buffer)
+
+
+cdef inline void translate_ids(
+    const uint32_t* words, const uint8_t* mask, size_t count, const uint32_t* numbers, uint32_t* out
+) noexcept nogil:
+    cdef uint32_t is_id
+    cdef size_t i
+    for i in range(count):
+        is_id = 0U - mask[i]  # All ones or none: a branch here would be mispredicted all the time.
+        out[i] = (numbers[words[i] & is_id] & is_id) | (words[i] & ~is_id)
+
+
+cdef int replace_words(Stream* stream, WordBuffer* buffer) except -1 nogil:
+    cdef WordBuffer taken = buffer[0]
+    buffer[0] = WordBuffer(NULL, 0, 0)
+    free_stream(stream)
+    try:
+        decode(stream, taken.words, taken.count)
+    finally:
+        if stream.owned_words == NULL:
+            stream.owned_words = taken.words
+        else:
+            free_buffer(&taken)  # The ids are sparse, and the stream has a dense copy.
+    return 0
+
+
+cdef int rebuild(Stream* stream, WordBuffer* buffer, uint32_t id_limit) except -1 nogil:
+    cdef uint64_t bound = <uint64_t>source_id(stream, stream.id_limit - 1) + 1 + id_limit - stream.id_limit
+    if id_limit > stream.id_limit:
+        if bound > UINT32_MAX:
+            with gil:
+                raise LimitError("the module's highest id leaves no room for new ones; apply CompactIds first")
+        buffer.words[BOUND_WORD] = max(buffer.words[BOUND_WORD], <uint32_t>bound)
+    if stream.source_ids != NULL:
+        restore_source_ids(stream, buffer)
+    return replace_words(stream, buffer)
+
+
+cdef int restore_source_ids(const Stream* stream, WordBuffer* buffer) except -1 nogil:
+    cdef uint32_t id, last = stream.id_limit - 1
+    cdef size_t i
+    cdef Stream dense
+    clear_stream(&dense)
+    try:
+        decode(&dense, buffer.words, buffer.count)
+        for i in range(buffer.count):
+            if dense.mask[i]:
+                id = buffer.words[i]
+                buffer.words[i] = stream.source_ids[id] if id <= last else stream.source_ids[last] + id - last
+    finally:
+        free_stream(&dense)
+    return 0
+
+
+cdef void write_words(const Stream* stream, uint32_t* out) noexcept nogil:
+    if stream.source_ids == NULL:
+        memcpy(out, stream.words, 4 * <size_t>stream.word_count)
+    else:
+        translate_ids(stream.words, stream.mask, stream.word_count, stream.source_ids, out)
+
+
+cdef int require_known_ids(const Stream* stream, const char* who) except -1 nogil:
+    cdef uint32_t index, word
+    cdef Reader reader
+    if not stream.may_be_opaque:
+        return 0
+    open_reader(&reader, stream)
+    for index in range(stream.count):
+        word = first_opaque_word(&reader, index)
+        if word < length_of(instruction_at(stream, index)):
+            return refuse_opaque(stream, index, word, who)
+    return 0
+
+
+cdef int refuse_opaque(const Stream* stream, uint32_t index, uint32_t word, const char* who) except -1 with gil:
+    cdef const uint32_t* instruction = instruction_at(stream, index)
+    cdef const Entry* entry = find_opcode(opcode_of(instruction))
+    cdef const uint32_t* imported = NULL
+    if opcode_of(instruction) in (OpExtInst, OpExtInstWithForwardRefsKHR):
+        imported = definition_of(stream, instruction[3], OpExtInstImport)
+    if entry == NULL:
+        what = f"the unknown opcode {opcode_of(instruction)}"
+    elif imported != NULL:
+        what = f"{entry.name.decode()} {instruction[4]} of the set {string_of(imported, 2).decode('utf8', 'replace')!r}"
+    else:
+        what = entry.name.decode()
+    raise UnsupportedError(
+        f"word {stream.offsets[index]}: {who.decode()} must know which operands of {what} are ids, "
+        f"but the grammar does not explain its last {length_of(instruction) - word} word(s)"
+    )
