@@ -1,5 +1,6 @@
 """Where the independent judges are. `scripts/test` installs them; without them, the tests that need them skip."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -11,6 +12,10 @@ import pytest
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(os.environ.get("SPVFAST_TOOLS", ROOT / ".tools" / "judges"))
 HEADERS = Path(os.environ.get("SPVFAST_HEADERS", ROOT / ".tools" / "headers"))
+
+# A process gets one C++ runtime. The judges need theirs, which is newer than the system's that numpy would load.
+for runtime in TOOLS.glob("lib/libstdc++.so.6"):
+    ctypes.CDLL(str(runtime))
 
 
 def installed(relative, prefix=TOOLS):
