@@ -3,13 +3,15 @@
 import argparse
 from pathlib import Path
 
-from .codegen import constants, enums, khronos
+from .codegen import constants, enums, khronos, methods
 
 ROOT = Path(__file__).parent.parent
 OUTPUTS = {
     "spvfast/grammar/grammar.json": khronos.render_json,
     "spvfast/enums.py": enums.render_enums,
     "spvfast/_enum_names.py": enums.render_enum_names,
+    "spvfast/_emit/core_methods.py": methods.render_core_methods,
+    "spvfast/_emit/extended_methods.py": methods.render_extended_methods,
     "src/spvfast/_native/constants.pxd": constants.render_constants,
 }
 

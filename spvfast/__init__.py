@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import enums, grammar, ir, passes
+    from .builder import Builder
     from .encoder import Encoder
     from .enums import *  # noqa: F403
     from .pipeline import Pipeline
@@ -24,6 +25,7 @@ else:
         __name__,
         {
             "": ["enums", "grammar", "ir", "passes"],
+            "spvfast.builder": ["Builder"],
             "spvfast.encoder": ["Encoder"],
             "spvfast.enums": _ENUM_NAMES,
             "spvfast.pipeline": ["Pipeline"],
@@ -33,6 +35,7 @@ del TYPE_CHECKING
 
 __all__ = [
     "AssemblyError",
+    "Builder",
     "Encoder",
     "Error",
     "Id",

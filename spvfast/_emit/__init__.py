@@ -1,0 +1,1 @@
+"""What `Builder` and `Editor` have in common: the methods that write instructions."""

@@ -1,0 +1,32 @@
+"""Build a module from nothing."""
+
+from ._emit.writer import Writer
+from ._header import version_word
+from ._native.splice import join, undefined_uses
+from .errors import ValidationError
+from .module import Module
+
+__all__ = ["Builder"]
+
+
+class Builder(Writer):
+    """Writes a module through one method per opcode, such as ``type_int(32, 0)`` or ``i_add(u32, a, b)``.
+
+    Each instruction goes to its own section, so the order of calls matters only within a function. Asking again for
+    a type, constant, capability, extension, import or string gives the first one. A call that is refused changes
+    nothing.
+    """
+
+    def __init__(self, *, version: tuple[int, int] = (1, 0), generator: int = 0) -> None:
+        super().__init__()
+        if not isinstance(generator, int) or not 0 <= generator < 2**32:
+            raise ValidationError(f"the generator is {generator!r}, but it must be an integer that fits one word")
+        self._header = version_word(version), generator
+
+    def finish(self) -> Module:
+        """The module so far. Every id that it uses must be defined by now."""
+        self._require_closed_functions()
+        module = Module(join(*self._header, self._ids.bound, self._sections))
+        for id, user in undefined_uses(module):
+            raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")
+        return module

@@ -1,0 +1,332 @@
+"""Turn Python operands into words, and refuse those that the grammar does not allow."""
+
+cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.number cimport PyIndex_Check, PyNumber_Index
+from libc.float cimport FLT_MAX
+from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, uint64_t
+from libc.string cimport memcpy, memset
+
+from spvfast._native cimport constants as spv
+from spvfast._native.buffer cimport (
+    BOUND_WORD, begin_instruction, end_instruction, free_buffer, put_number, put_word, reserve,
+)
+from spvfast._native.encode cimport put_text
+from spvfast._native.expected cimport Expected, advance, expect, expect_parameters, peek
+from spvfast._native.grammar cimport (
+    RULES, TABLES, Category_BitEnum, Entry, Rule, find_entry, find_instruction_set, find_opcode, group_of, is_id_kind,
+    result_word,
+)
+from spvfast._native.layout cimport is_type
+from spvfast._native.stream cimport (
+    Stream, length_of, opcode_of, result_of, result_type_of, source_id, string_of, table_id,
+)
+
+from spvfast._native.operands import Id
+from spvfast.errors import LimitError, ValidationError
+
+
+cdef enum:
+    DEFINITION_WORDS = 2
+
+# By kind, once one of its members has been seen. Asking for them sooner would load every enum.
+cdef list enum_classes = [None] * spv.Kind_Count
+cdef object id_class = Id
+
+
+cdef class IdTable:
+    def __cinit__(self, ModuleBase source=None):
+        cdef uint32_t index
+        self.source = source
+        self.source_count = 1 if source is None else max(source.stream.id_limit, 1U)
+        self.first_new = self.bound = 1 if source is None else first_free_id(&source.stream)
+        reserve(&self.storage, DEFINITION_WORDS * <size_t>self.source_count)
+        self.storage.count = DEFINITION_WORDS * <size_t>self.source_count
+        memset(self.storage.words, 0, 4 * self.storage.count)
+        if source is not None:
+            for index in range(source.stream.count):
+                self.define(source.source_words + source.stream.offsets[index])
+
+    def __dealloc__(self):
+        free_buffer(&self.storage)
+
+    cdef uint32_t fresh(self) except 0:
+        if self.bound == UINT32_MAX:
+            raise LimitError("the module has used up its ids; apply CompactIds first")
+        reserve(&self.storage, DEFINITION_WORDS)
+        put_number(&self.storage, 0, 32 * DEFINITION_WORDS)
+        self.bound += 1
+        return self.bound - 1
+
+    cdef Definition* find(self, uint32_t id) noexcept:
+        cdef Definition* definitions = <Definition*>self.storage.words
+        if id >= self.first_new:
+            return definitions + self.source_count + (id - self.first_new) if id < self.bound else NULL
+        id = 0 if self.source is None else table_id(&self.source.stream, id)
+        return definitions + id if id else NULL
+
+    cdef void define(self, const uint32_t* instruction) noexcept:
+        cdef Definition* found = self.find(result_of(instruction))
+        cdef uint32_t opcode = opcode_of(instruction)
+        if found == NULL:
+            return
+        found[0] = Definition(result_type_of(instruction), 0, opcode)
+        if opcode == spv.OpTypeInt:
+            found.type, found.detail = instruction[2], instruction[3] != 0
+        elif opcode == spv.OpTypeFloat:
+            found.type, found.detail = instruction[2], instruction[3] + 1 if length_of(instruction) > 3 else 0
+        elif opcode == spv.OpExtInstImport:
+            found.detail = find_instruction_set(string_of(instruction, 2))
+
+
+cdef uint32_t first_free_id(const Stream* stream) noexcept:
+    cdef uint32_t at, highest = 0
+    for at in range(stream.word_count):
+        highest = max(highest, stream.words[at] * stream.mask[at])
+    highest = min(source_id(stream, highest), UINT32_MAX - 1)
+    # Only the header knows of the ids that an unknown instruction defines.
+    return max(highest + 1, stream.words[BOUND_WORD]) if stream.may_be_opaque else highest + 1
+
+
+cdef list encode_checked(WordBuffer* out, IdTable ids, uint32_t opcode, tuple operands):
+    cdef Checker checker = Checker.__new__(Checker)
+    checker.out, checker.ids, checker.entry = out, ids, find_opcode(opcode)
+    if checker.entry == NULL:
+        raise ValidationError(f"the grammar has no opcode {opcode}; an Encoder can write it unchecked")
+    checker.write(operands)
+    return checker.deferred
+
+
+@cython.final
+@cython.freelist(4)
+@cython.no_gc
+cdef class Checker:
+    cdef WordBuffer* out
+    cdef IdTable ids
+    cdef const Entry* entry
+    cdef const Entry* extended
+    cdef Expected expected
+    cdef Py_ssize_t position    # Of the operand at hand, counted from 1.
+    cdef uint32_t set_kind
+    cdef list deferred
+
+    cdef int write(self, tuple operands) except -1:
+        cdef Py_ssize_t i, count = len(operands)
+        while count and operands[count - 1] is None:
+            count -= 1
+        begin_instruction(self.out, self.entry.value)
+        expect(&self.expected, &RULES[self.entry.rules])
+        self.set_kind = spv.Kind_Unknown
+        for i in range(count):
+            self.position = i + 1
+            value = operands[i]
+            if type(value) is tuple and len(<tuple>value) == 2 and self.at_pair():
+                self.put((<tuple>value)[0])
+                value = (<tuple>value)[1]
+            self.put(value)
+        cdef const Rule* rule = self.next_rule()
+        if not rule.optional:
+            raise ValidationError(f"{self.title()}: operand {count + 1} is missing; it must be {wanted(rule.kind)}")
+        return end_instruction(self.out, 0)
+
+    cdef inline const Rule* next_rule(self) except NULL:
+        if peek(&self.expected).kind == spv.Kind_IdResult:
+            put_word(self.out, 0)
+            advance(&self.expected)
+        return peek(&self.expected)
+
+    cdef bint at_pair(self) except -1:
+        cdef const Rule* rule = self.next_rule()
+        return rule.kind != spv.Kind_End and rule[1].step == -1
+
+    cdef int put(self, object value) except -1:
+        cdef uint32_t kind = self.next_rule().kind
+        advance(&self.expected)
+        if is_id_kind(kind):
+            return self.put_id(kind, value) if type(value) is id_class else self.defer(kind, value)
+        if kind == spv.Kind_End:
+            raise self.error(value, "the instruction takes no more operands")
+        if type(value) is id_class:
+            raise self.mismatch(value, kind)
+        if kind > spv.Kind_Op:
+            return self.put_enum(kind, value)
+        return self.put_literal(kind, value)
+
+    cdef int put_id(self, uint32_t kind, object value) except -1:
+        cdef uint32_t id = <long long>value if fits(value, 0, UINT32_MAX) else 0
+        cdef const Definition* found = self.ids.find(id)
+        if found == NULL:
+            raise self.error(value, "the module has no such id; new_id() makes one")
+        if kind == spv.Kind_IdResultType:
+            if found.opcode and not is_type(found.opcode):
+                raise self.error(value, f"that is an {opcode_name(found.opcode)} and the result type must be a type")
+        elif found.opcode == spv.OpExtInstImport:
+            self.set_kind = found.detail
+        elif takes_only_values(self.entry.group) and found.opcode and result_word(found.opcode) != 2:
+            raise self.error(value, f"that is an {opcode_name(found.opcode)} and it must be a value")
+        return put_word(self.out, id)
+
+    cdef int defer(self, uint32_t kind, object value) except -1:
+        if isinstance(value, str) and self.expected.rule.kind == spv.Kind_LiteralExtInstInteger:
+            self.set_kind = find_instruction_set(value.encode("utf-8", "replace"))
+        elif not (
+            (kind == spv.Kind_IdScope and is_member(value, spv.Kind_Scope))
+            or (kind == spv.Kind_IdMemorySemantics and is_member(value, spv.Kind_MemorySemantics))
+        ):
+            raise self.mismatch(value, kind)
+        self.deferred = [*(self.deferred or ()), (self.out.count, value)]
+        return put_word(self.out, 0)
+
+    cdef int put_enum(self, uint32_t kind, object value) except -1:
+        cdef uint32_t bit, word = self.enum_word(kind, value)
+        if TABLES[kind].category == Category_BitEnum:
+            for bit in range(32):
+                if word >> bit & 1 and find_entry(kind, 1U << bit) == NULL:
+                    raise self.error(value, f"bit {bit} of {TABLES[kind].name.decode()} has no meaning")
+        elif find_entry(kind, word) == NULL:
+            raise self.mismatch(value, kind)
+        expect_parameters(&self.expected, kind, word)
+        return put_word(self.out, word)
+
+    cdef uint32_t enum_word(self, uint32_t kind, object value) except? 0:
+        if not (is_member(value, kind) or type(value) is int) or not fits(value, 0, UINT32_MAX):
+            raise self.mismatch(value, kind)
+        return <long long>value
+
+    cdef int put_literal(self, uint32_t kind, object value) except -1:
+        cdef const Definition* selector
+        if kind == spv.Kind_LiteralString:
+            if not isinstance(value, str):
+                raise self.mismatch(value, kind)
+            return put_text(self.out, value)
+        if kind == spv.Kind_LiteralContextDependentNumber:
+            return self.put_typed(self.ids.find(self.out.words[1]), value)
+        if kind == spv.Kind_LiteralCaseValue:
+            selector = self.ids.find(self.out.words[1])
+            return self.put_typed(self.ids.find(selector.type) if result_word(selector.opcode) == 2 else NULL, value)
+        if kind == spv.Kind_LiteralFloat:
+            return self.put_as(Definition(32, 0, spv.OpTypeFloat), value)
+        if kind == spv.Kind_LiteralExtInstInteger and self.set_kind != spv.Kind_Unknown:
+            return self.put_extended_number(value)
+        if kind == spv.Kind_LiteralSpecConstantOpInteger:
+            return self.put_embedded_opcode(value)
+        number = value if isinstance(value, int) or not PyIndex_Check(value) else PyNumber_Index(value)
+        if not isinstance(number, int) or not fits(number, 0, UINT32_MAX):
+            raise self.mismatch(value, kind)
+        return put_word(self.out, <long long>number)
+
+    cdef int put_extended_number(self, object value) except -1:
+        cdef uint32_t number = self.enum_word(self.set_kind, value)
+        self.extended = find_entry(self.set_kind, number)
+        if self.extended == NULL:
+            raise self.mismatch(value, self.set_kind)
+        # Non-semantic sets gain operands from version to version, and hold only ids, as OpExtInst's own rule says.
+        if not TABLES[self.set_kind].import_name.startswith(b"NonSemantic."):
+            expect(&self.expected, &RULES[self.extended.rules])
+        return put_word(self.out, number)
+
+    cdef int put_embedded_opcode(self, object value) except -1:
+        cdef uint32_t opcode = self.enum_word(spv.Kind_Op, value)
+        if result_word(opcode) != 2 or group_of(opcode) in (spv.Class_ConstantCreation, spv.Class_Extension):
+            raise self.error(value, "it must be an operation that gives a value")
+        expect(&self.expected, &RULES[find_opcode(opcode).rules + 2])
+        return put_word(self.out, opcode)
+
+    cdef int put_typed(self, const Definition* number_type, object value) except -1:
+        if number_type == NULL or number_type.opcode not in (spv.OpTypeInt, spv.OpTypeFloat):
+            raise self.error(value, "its type must be an integer or floating-point type that is already defined")
+        return self.put_as(number_type[0], value)
+
+    cdef int put_as(self, Definition number_type, object value) except -1:
+        if put_common_number(self.out, number_type, value):
+            return 0
+        from spvfast._numbers import NumberType
+        if number_type.opcode == spv.OpTypeInt:
+            described = NumberType("int" if number_type.detail else "uint", number_type.type)
+        else:
+            described = NumberType("float", number_type.type, number_type.detail - 1 if number_type.detail else None)
+        try:
+            words = described.encode(value)
+        except ValidationError as error:
+            raise ValidationError(f"{self.title()}: {error}") from None
+        for word in words:
+            put_word(self.out, word)
+        return 0
+
+    cdef str title(self):
+        return self.entry.name.decode() + (f" {self.extended.name.decode()}" if self.extended else "")
+
+    cdef object error(self, object value, str reason):
+        return ValidationError(f"{self.title()}: operand {self.position} is {value!r}, but {reason}")
+
+    cdef object mismatch(self, object value, uint32_t kind):
+        hint = "; constant() makes one of a number" if is_id_kind(kind) and type(value) in (int, float) else ""
+        return self.error(value, f"it must be {wanted(kind)}{hint}")
+
+
+# A short cut past `NumberType` for the commonest literals. False if this is not one, or does not fit.
+cdef bint put_common_number(WordBuffer* out, Definition number_type, object value) except -1:
+    cdef long long lowest = INT32_MIN if number_type.detail else 0
+    cdef long long highest = INT32_MAX if number_type.detail else <long long>UINT32_MAX
+    cdef uint64_t bits = 0
+    cdef uint32_t word = 0
+    cdef double wide
+    cdef float narrow
+    if number_type.opcode == spv.OpTypeInt:
+        if number_type.type != 32 or not isinstance(value, int) or not fits(value, lowest, highest):
+            return False
+        bits = <long long>value
+    elif type(value) is not float or number_type.detail or number_type.type not in (32, 64):
+        return False
+    elif number_type.type == 64:
+        wide = value
+        memcpy(&bits, &wide, 8)
+    elif -FLT_MAX <= <double>value <= FLT_MAX:
+        narrow = <float><double>value
+        memcpy(&word, &narrow, 4)
+        bits = word
+    else:
+        return False
+    put_number(out, bits, number_type.type)
+    return True
+
+
+cdef inline bint fits(object integer, long long lowest, long long highest) noexcept:
+    cdef int overflow = 0
+    cdef long long number = PyLong_AsLongLongAndOverflow(integer, &overflow)
+    return not overflow and lowest <= number <= highest
+
+
+cdef bint is_member(object value, uint32_t kind) except -1:
+    found = type(value)
+    if enum_classes[kind] is None and found.__module__ == "spvfast.enums" and isinstance(value, int):
+        if found.__name__ == TABLES[kind].name.decode():
+            enum_classes[kind] = found
+    return found is enum_classes[kind]
+
+
+cdef inline bint takes_only_values(uint32_t group) noexcept:
+    return group in (
+        spv.Class_Arithmetic, spv.Class_Atomic, spv.Class_Bit, spv.Class_Composite, spv.Class_Conversion,
+        spv.Class_Derivative, spv.Class_RelationalAndLogical,
+    )
+
+
+cdef str opcode_name(uint32_t opcode):
+    return find_opcode(opcode).name.decode()
+
+
+cdef str wanted(uint32_t kind):
+    if kind == spv.Kind_IdResultType:
+        return "the Id of the result type"
+    if kind in (spv.Kind_IdScope, spv.Kind_IdMemorySemantics):
+        return f"an Id or a member of {TABLES[kind].name.decode().removeprefix('Id')}"
+    if is_id_kind(kind):
+        return "an Id"
+    if kind >= spv.Kind_Op or kind == spv.Kind_LiteralSpecConstantOpInteger:
+        return f"a member of {TABLES[max(kind, <uint32_t>spv.Kind_Op)].name.decode()}"
+    if kind == spv.Kind_LiteralString:
+        return "a str"
+    if kind in (spv.Kind_LiteralInteger, spv.Kind_LiteralExtInstInteger):
+        return "a literal integer from 0 to 4,294,967,295"
+    return "a literal number"
