@@ -18,6 +18,7 @@ __all__ = ["main"]
 # Name: (module, summary)
 _COMMANDS = {
     "opt": ("_opt", "run passes on a module or on a tree of them"),
+    "split": ("_split", "write a module for each entry point"),
     "info": ("_info", "summarise modules"),
 }
 

@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .. import passes
 from ..module import Module
+from ._io import UsageError
 
 
 class PassFlag(NamedTuple):
@@ -14,6 +15,25 @@ class PassFlag(NamedTuple):
     """Takes the flag's values, and all the arguments. A flag that is given several times in a row is one pass."""
     metavar: str | None = None
     """None if the flag takes no value."""
+
+
+def _eliminate_dead(
+    arguments: argparse.Namespace, only: Literal["functions", "variables", "constants"] | None = None
+) -> passes.Pass:
+    # spirv-opt's passes remove unused descriptors and specialization constants, unless told to preserve them.
+    keep = only is None
+    return passes.EliminateDead(
+        keep_interface=arguments.keep_interface is not False,
+        keep_bindings=keep if arguments.keep_bindings is None else arguments.keep_bindings,
+        keep_spec_constants=keep if arguments.keep_spec_constants is None else arguments.keep_spec_constants,
+        only=only,
+    )
+
+
+def _extract_entry_point(values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    if len(values) > 1:
+        raise UsageError("--extract-entry-point keeps one entry point; `spvfast split` writes a file for each")
+    return passes.ExtractEntryPoint(values[0], arguments.stage, missing=arguments.missing)
 
 
 PASS_FLAGS = {
@@ -25,6 +45,20 @@ PASS_FLAGS = {
         "remove non-semantic instructions and HLSL's reflection decorations", lambda *_: passes.StripNonSemantic()
     ),
     "--strip-reflect": PassFlag("the older name of --strip-nonsemantic", lambda *_: passes.StripNonSemantic()),
+    "--eliminate-dead": PassFlag(
+        "remove unused functions, variables, types, constants, imports and instructions",
+        lambda _, arguments: _eliminate_dead(arguments),
+    ),
+    "--eliminate-dead-functions": PassFlag(
+        "remove only unused functions", lambda _, arguments: _eliminate_dead(arguments, "functions")
+    ),
+    "--eliminate-dead-variables": PassFlag(
+        "remove only unused global variables", lambda _, arguments: _eliminate_dead(arguments, "variables")
+    ),
+    "--eliminate-dead-const": PassFlag(
+        "remove only unused constants", lambda _, arguments: _eliminate_dead(arguments, "constants")
+    ),
+    "--extract-entry-point": PassFlag("keep one entry point and what it uses", _extract_entry_point, "NAME"),
     "--compact-ids": PassFlag("number ids from 1 in order of first appearance", lambda *_: passes.CompactIds()),
 }
 
@@ -33,3 +67,24 @@ def add_pass_options(parser: argparse.ArgumentParser) -> None:
     """Options that adjust the passes, wherever they stand."""
     group = parser.add_argument_group("pass options")
     group.add_argument("--keep-names", action="store_true", help="--strip-debug keeps the names that reflection needs")
+    for name, what in [
+        ("interface", "inputs and outputs"),
+        ("bindings", "descriptors and push constants"),
+        ("spec-constants", "specialization constants"),
+    ]:
+        group.add_argument(
+            f"--keep-{name}",
+            action=argparse.BooleanOptionalAction,
+            help=f"whether --eliminate-dead keeps unused {what}",
+        )
+        option = f"keep_{name.replace('-', '_')}"
+        group.add_argument(
+            f"--preserve-{name}", action="store_const", const=True, dest=option, help=f"spirv-opt's --keep-{name}"
+        )
+    group.add_argument("--stage", help="the stage of the entry point that --extract-entry-point keeps, such as Vertex")
+    group.add_argument(
+        "--missing",
+        choices=["error", "ignore"],
+        default="error",
+        help="what to do about a name, SpecId or binding that a module lacks; default: error",
+    )

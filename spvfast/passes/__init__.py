@@ -6,6 +6,7 @@ from .._lazy import lazy_names as _lazy_names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._native.chain import Pass
+    from .._native.dead import EliminateDead, ExtractEntryPoint
     from .._native.remap import CompactIds, RemapIds
     from .._native.strip import StripDebug, StripNonSemantic
 else:
@@ -13,6 +14,7 @@ else:
         __name__,
         {
             "spvfast._native.chain": ["Pass"],
+            "spvfast._native.dead": ["EliminateDead", "ExtractEntryPoint"],
             "spvfast._native.remap": ["CompactIds", "RemapIds"],
             "spvfast._native.strip": ["StripDebug", "StripNonSemantic"],
         },
@@ -21,6 +23,8 @@ del TYPE_CHECKING
 
 __all__ = [
     "CompactIds",
+    "EliminateDead",
+    "ExtractEntryPoint",
     "Pass",
     "RemapIds",
     "StripDebug",

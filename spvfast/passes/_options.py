@@ -1,0 +1,41 @@
+"""Checks of the options that several passes share."""
+
+from ..enums import ExecutionModel
+from ..errors import ValidationError
+
+_STAGE_NICKNAMES = {
+    "compute": ExecutionModel.GLCompute,
+    "task": ExecutionModel.TaskEXT,
+    "mesh": ExecutionModel.MeshEXT,
+}
+
+
+def ignores_missing(missing: str) -> bool:
+    if missing not in ("error", "ignore"):
+        raise ValidationError(f'missing must be "error" or "ignore", not {missing!r}')
+    return missing == "ignore"
+
+
+def execution_model(stage: int | str) -> ExecutionModel:
+    """The member with this number, or with this name in any case."""
+    if isinstance(stage, str):
+        named = {name.lower(): member for name, member in ExecutionModel.__members__.items()} | _STAGE_NICKNAMES
+        model = named.get(stage.lower())
+    else:
+        model = ExecutionModel.from_u32(stage)
+    if model is None:
+        raise ValidationError(f"{stage!r} is no stage; those are {', '.join(map(str, ExecutionModel))}")
+    return model
+
+
+def name_bytes(name: str) -> bytes:
+    """An entry point's name as a module holds it."""
+    if not isinstance(name, str):
+        raise TypeError(f"an entry point's name is a str, not {type(name).__name__}")
+    try:
+        encoded = name.encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ValidationError(f"the name {name!r} cannot be written in UTF-8: {error.reason}") from None
+    if b"\0" in encoded:
+        raise ValidationError(f"the name {name!r} holds a zero character, which would end a SPIR-V string")
+    return encoded

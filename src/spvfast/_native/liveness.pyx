@@ -1,0 +1,577 @@
+"""Mark and sweep over a module.
+
+Nearly every id is defined before it is used, so one backward sweep over each reachable function, and one over the
+declarations, settles nearly everything. What they miss (values that come round a loop, recursive types, operands of
+decorations) is then revived from a stack.
+"""
+
+from libc.stdint cimport uint16_t
+from libc.string cimport memchr, memset, strcmp
+
+from spvfast._native cimport constants as spv
+from spvfast._native.buffer cimport WordBuffer, put_word, put_words
+from spvfast._native.effects cimport (
+    declares_type, declares_variable, describes_code, has_workgroup, is_continuation, is_extended, is_pure,
+    is_pure_in_glsl, is_pure_in_opencl, outlives_its_subject,
+)
+from spvfast._native.grammar cimport SHAPE_COUNT, group_of, is_debug_info_set, is_non_semantic_set, result_word
+from spvfast._native.scratch cimport allocate, allocate_buffer, allocate_zeroed
+from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_at, opcode_of, result_of, string_of
+
+
+# What is known of an id.
+cdef enum:
+    PINNED = 1          # It has an effect without being used.
+    BOUND = 2
+    LOCATED = 4
+    SPECIALIZABLE = 8
+    WORKGROUP_SIZE = 16
+    LISTED = 32
+    DECORATED_TRAITS = PINNED | BOUND | LOCATED | SPECIALIZABLE | WORKGROUP_SIZE
+    FUNCTION = 64       # And it has an OpFunctionEnd.
+    GLSL_SET = 128
+    OPENCL_SET = 256
+    DEBUG_SET = 512
+    NON_SEMANTIC_SET = 1024
+
+
+# What the sweep makes of an opcode.
+cdef enum:
+    RESULT_WORD = 3     # 0 if it stays whether or not it is used.
+    CAREFUL = 4         # Marking its operands is not enough.
+    CAREFUL_OUTSIDE = 8     # The same, outside functions.
+    PREAMBLE = 16       # It belongs before the types.
+
+
+cdef struct Search:
+    const Stream* stream
+    const Policy* policy
+    Scratch* scratch
+    Verdict* verdict
+    uint8_t* used
+    uint8_t* dropped
+    uint16_t* traits
+    uint32_t* ends          # Per FUNCTION id: the index after its OpFunctionEnd.
+    uint32_t* stack         # Ids that are newly used. While `sweeping`, only functions.
+    uint32_t depth
+    bint sweeping
+    bint any_volatile
+    bint traces_by_location     # OpTraceNV names its payload by a number, not by an id.
+    WordBuffer* functions   # Their ids, in order.
+    WordBuffer* comments    # Instructions that stay if what they are about does; the earliest last.
+    # An instruction that stays with an id is its follower. Each id has a linked list of them.
+    uint32_t* first_followers   # Per id: 1 + a position in `followers`, or 0. NULL while there are none at all.
+    WordBuffer* followers   # Triples: the id, the instruction's index, the next in the list.
+
+
+cdef uint8_t role_of(uint32_t opcode) noexcept:
+    cdef uint8_t role = 0 if opcode in (spv.OpLabel, spv.OpFunction, spv.OpFunctionParameter) else result_word(opcode)
+    if opcode in (spv.OpFunctionCall, spv.OpTypeForwardPointer) or is_continuation(opcode):
+        return role | CAREFUL
+    if is_extended(opcode):
+        return role | CAREFUL_OUTSIDE
+    if opcode in (spv.OpLine, spv.OpNoLine):
+        return role
+    if group_of(opcode) in (spv.Class_ModeSetting, spv.Class_Extension, spv.Class_Debug, spv.Class_Annotation):
+        return role | PREAMBLE
+    return PREAMBLE if opcode == spv.OpSamplerImageAddressingModeNV else role
+
+
+cdef uint8_t[SHAPE_COUNT] ROLES
+
+
+cdef void fill_roles() noexcept:
+    cdef uint32_t opcode
+    for opcode in range(<uint32_t>SHAPE_COUNT):
+        ROLES[opcode] = role_of(opcode)
+
+
+fill_roles()
+
+
+cdef inline uint32_t role_at(const uint32_t* instruction) noexcept nogil:
+    return ROLES[min(opcode_of(instruction), <uint32_t>(SHAPE_COUNT - 1))]
+
+
+cdef int find_live(const Stream* stream, const Policy* policy, Verdict* verdict, Scratch* scratch) except -1 nogil:
+    cdef Search search
+    open_search(&search, stream, policy, verdict, scratch)
+    cdef uint32_t id, preamble_end = read_preamble(&search)
+    find_functions(&search, preamble_end)
+    while search.depth:
+        search.depth -= 1
+        id = search.stack[search.depth]
+        sweep(&search, stream.definitions[id] - 1, search.ends[id], True)
+    sweep_declarations(&search, preamble_end)
+    search.sweeping = False
+    revive_used(&search, preamble_end)
+    settle_comments(&search)
+    drop_idle_lines(&search, preamble_end)
+    judge_preamble(&search, preamble_end)
+    return 0
+
+
+cdef int open_search(
+    Search* search, const Stream* stream, const Policy* policy, Verdict* verdict, Scratch* scratch
+) except -1 nogil:
+    cdef size_t ids = stream.id_limit
+    memset(search, 0, sizeof(Search))
+    search.stream, search.policy, search.verdict, search.scratch = stream, policy, verdict, scratch
+    search.stack = <uint32_t*>allocate(scratch, 11 * ids + stream.count)
+    search.ends = search.stack + ids
+    search.traits = <uint16_t*>(search.ends + ids)
+    search.used = <uint8_t*>(search.traits + ids)
+    search.dropped = search.used + ids
+    search.functions = allocate_buffer(scratch)
+    search.comments = allocate_buffer(scratch)
+    search.sweeping = True
+    memset(search.traits, 0, 3 * ids)
+    memset(search.dropped, True, stream.count)
+    search.used[0] = True
+    verdict[0] = Verdict(search.used, search.dropped, False, False)
+    return 0
+
+
+cdef uint32_t read_preamble(Search* search) except? 0 nogil:
+    """Note the traits and the roots. Returns the index of the first declaration."""
+    cdef const Stream* stream = search.stream
+    cdef const uint32_t* instruction
+    cdef uint32_t index, opcode
+    for index in range(stream.count):
+        instruction = instruction_at(stream, index)
+        opcode = opcode_of(instruction)
+        if opcode in (spv.OpDecorate, spv.OpDecorateId):
+            read_decoration(search, index, instruction)
+        elif opcode == spv.OpMemberDecorate:
+            search.any_volatile |= instruction[3] == spv.Decoration_Volatile
+        elif opcode not in (spv.OpName, spv.OpMemberName):
+            if not role_at(instruction) & PREAMBLE:
+                return index
+            read_setting(search, index, instruction)
+    return stream.count
+
+
+cdef inline int read_decoration(Search* search, uint32_t index, const uint32_t* instruction) except -1 nogil:
+    cdef uint32_t decoration = instruction[2], last = instruction[length_of(instruction) - 1]
+    cdef uint16_t* traits = &search.traits[instruction[1]]
+    if decoration in (spv.Decoration_Binding, spv.Decoration_DescriptorSet):
+        traits[0] |= BOUND
+    elif decoration == spv.Decoration_Location:
+        traits[0] |= LOCATED
+    elif decoration == spv.Decoration_BuiltIn:
+        traits[0] |= WORKGROUP_SIZE if last == spv.BuiltIn_WorkgroupSize else 0
+    elif decoration == spv.Decoration_SpecId:
+        traits[0] |= SPECIALIZABLE
+    elif decoration == spv.Decoration_LinkageAttributes:
+        traits[0] |= PINNED if last != spv.LinkageType_Import and search.policy.entry_point == NULL else 0
+    elif decoration == spv.Decoration_PassthroughNV:
+        traits[0] |= PINNED if search.policy.entry_point == NULL else 0
+    elif decoration == spv.Decoration_Volatile:
+        search.any_volatile = True
+    elif search.stream.mask[search.stream.offsets[index + 1] - 1] and not names_counter(search, instruction):
+        follow(search, instruction[1], index)
+    return 0
+
+
+cdef inline bint names_counter(const Search* search, const uint32_t* decorate) noexcept nogil:
+    """CounterBuffer is a note for reflection, and no use of the counter."""
+    return decorate[2] == spv.Decoration_CounterBuffer and not search.policy.keep_listed
+
+
+cdef int read_setting(Search* search, uint32_t index, const uint32_t* instruction) except -1 nogil:
+    cdef const uint32_t* chosen = search.policy.entry_point
+    cdef uint32_t opcode = opcode_of(instruction)
+    if opcode == spv.OpEntryPoint:
+        if chosen == NULL or chosen == instruction:
+            read_entry_point(search, index, instruction)
+    elif opcode in (spv.OpExecutionMode, spv.OpExecutionModeId):
+        if chosen == NULL or chosen[2] == instruction[1]:
+            mark_operands(search, index)
+    elif opcode == spv.OpExtInstImport:
+        search.traits[instruction[1]] |= traits_of_set(string_of(instruction, 2))
+    elif opcode in (spv.OpGroupDecorate, spv.OpGroupMemberDecorate):
+        read_group_targets(search, instruction)
+    elif opcode == spv.OpMemberDecorateIdEXT:
+        follow(search, instruction[1], index)
+    elif group_of(opcode) != spv.Class_Annotation:
+        search.traces_by_location |= opcode == spv.OpCapability and instruction[1] == spv.Capability_RayTracingNV
+        mark_operands(search, index)
+    return 0
+
+
+cdef void read_entry_point(Search* search, uint32_t index, const uint32_t* instruction) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    cdef uint32_t at
+    search.dropped[index] = False
+    search.used[instruction[2]] = True
+    for at in range(stream.offsets[index] + 4, stream.offsets[index + 1]):
+        search.traits[stream.words[at] * stream.mask[at]] |= LISTED
+
+
+cdef uint16_t traits_of_set(const char* name) noexcept nogil:
+    if strcmp(name, "GLSL.std.450") == 0:
+        return GLSL_SET
+    if strcmp(name, "OpenCL.std") == 0:
+        return OPENCL_SET
+    if is_debug_info_set(name):
+        return DEBUG_SET
+    return NON_SEMANTIC_SET if is_non_semantic_set(name) else 0
+
+
+cdef int read_group_targets(Search* search, const uint32_t* instruction) except -1 nogil:
+    cdef uint32_t group = instruction[1], word = 2
+    while word < length_of(instruction):
+        search.traits[instruction[word]] |= search.traits[group] & DECORATED_TRAITS
+        if search.stream.definitions[group]:
+            follow(search, instruction[word], search.stream.definitions[group] - 1)
+        word += 1 if opcode_of(instruction) == spv.OpGroupDecorate else 2
+    return 0
+
+
+cdef int follow(Search* search, uint32_t id, uint32_t index) except -1 nogil:
+    if search.first_followers == NULL:
+        search.first_followers = <uint32_t*>allocate_zeroed(search.scratch, 4 * <size_t>search.stream.id_limit)
+        search.followers = allocate_buffer(search.scratch)
+    cdef uint32_t[3] follower = [id, index, search.first_followers[id]]
+    search.first_followers[id] = <uint32_t>search.followers.count + 1
+    return put_words(search.followers, follower, 3)
+
+
+cdef int find_functions(Search* search, uint32_t start) except -1 nogil:
+    """Note where each ends, and stack those that are roots."""
+    cdef const uint32_t* words = search.stream.words
+    cdef const uint32_t* offsets = search.stream.offsets
+    cdef uint32_t opcode, id = 0
+    cdef size_t index
+    for index in range(start, search.stream.count):
+        opcode = opcode_of(words + offsets[index])
+        if (opcode == spv.OpFunction) | (opcode == spv.OpFunctionEnd):
+            if opcode == spv.OpFunction:
+                id = words[offsets[index] + 2]
+            elif id:
+                add_function(search, id, <uint32_t>index + 1)
+                id = 0
+    return 0
+
+
+cdef int add_function(Search* search, uint32_t id, uint32_t end) except -1 nogil:
+    search.traits[id] |= FUNCTION
+    search.ends[id] = end
+    if search.used[id] or search.traits[id] & PINNED or not search.policy.removable & FUNCTIONS:
+        search.used[id] = False
+        use(search, id)
+    return put_word(search.functions, id)
+
+
+cdef int sweep_declarations(Search* search, uint32_t start) except -1 nogil:
+    """Sweep all that is outside functions; non-semantic instructions may stand between and after them."""
+    cdef uint32_t id, stop = search.stream.count
+    cdef size_t i
+    for i in reversed(range(search.functions.count)):
+        id = search.functions.words[i]
+        sweep(search, search.ends[id], stop, False)
+        stop = search.stream.definitions[id] - 1
+    return sweep(search, start, stop, False)
+
+
+cdef int sweep(Search* search, size_t start, size_t stop, bint in_function) except -1 nogil:
+    cdef const uint32_t* words = search.stream.words
+    cdef const uint32_t* offsets = search.stream.offsets
+    cdef const uint8_t* mask = search.stream.mask
+    cdef uint8_t* used = search.used
+    cdef uint32_t role, result, careful = CAREFUL if in_function else CAREFUL | CAREFUL_OUTSIDE
+    cdef size_t at, end = offsets[stop], index = stop
+    memset(search.dropped + start, False, stop - start)
+    while index > start:
+        index -= 1
+        at = offsets[index]
+        role = role_at(words + at)
+        result = words[at + (role & RESULT_WORD)] * mask[at + (role & RESULT_WORD)]
+        if used[result] and not role & careful:
+            mark_words(words, mask, at, end - 1, used)
+        else:
+            search.dropped[index] = True
+            consider(search, <uint32_t>index, in_function)
+        end = at
+    return 0
+
+
+cdef inline void mark_words(
+    const uint32_t* words, const uint8_t* mask, size_t first, size_t last, uint8_t* used
+) noexcept nogil:
+    """Always four words, some twice if need be: a loop of the exact length would be mispredicted all the time."""
+    cdef size_t at, step
+    for step in range(1, 5):
+        at = min(first + step, last)
+        used[words[at] * mask[at]] = True
+    for at in range(first + 5, last + 1):
+        used[words[at] * mask[at]] = True
+
+
+cdef inline void mark_operands(Search* search, uint32_t index) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    search.dropped[index] = False
+    mark_words(stream.words, stream.mask, stream.offsets[index], stream.offsets[index + 1] - 1, search.used)
+
+
+cdef int consider(Search* search, uint32_t index, bint in_function) except -1 nogil:
+    """Keep the instruction if that is called for already."""
+    cdef const uint32_t* instruction = instruction_at(search.stream, index)
+    cdef uint32_t opcode = opcode_of(instruction)
+    if opcode == spv.OpTypeForwardPointer and not in_function:
+        return follow(search, instruction[1], index)
+    if is_continuation(opcode):
+        use(search, result_of(instruction_at(search.stream, max(index, 1U) - 1)))
+    elif role_at(instruction) & RESULT_WORD and not search.used[result_of(instruction)]:
+        if is_extended(opcode) and is_comment(search, instruction, in_function):
+            return put_word(search.comments, index)
+        if may_go(search, index, in_function):
+            return 0
+    keep(search, index)
+    return 0
+
+
+cdef inline void use(Search* search, uint32_t id) noexcept nogil:
+    if not search.used[id]:
+        search.used[id] = True
+        if not search.sweeping or search.traits[id] & FUNCTION:
+            search.stack[search.depth] = id
+            search.depth += 1
+
+
+cdef void keep(Search* search, uint32_t index) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    cdef const uint32_t* instruction = instruction_at(stream, index)
+    cdef bint is_weak = is_debug_info(search, instruction) and outlives_its_subject(instruction[4])
+    cdef uint32_t at, id
+    search.dropped[index] = False
+    for at in range(stream.offsets[index] + 1, stream.offsets[index + 1]):
+        id = stream.words[at] * stream.mask[at]
+        if is_weak and not search.used[id] and is_function_or_variable(definition(stream, id)):
+            search.verdict.may_have_stale_debug_info = True
+        else:
+            use(search, id)
+
+
+cdef inline bint is_function_or_variable(const uint32_t* defining) noexcept nogil:
+    return defining != NULL and (opcode_of(defining) == spv.OpFunction or declares_variable(opcode_of(defining)))
+
+
+cdef inline bint is_debug_info(const Search* search, const uint32_t* instruction) noexcept nogil:
+    return is_extended(opcode_of(instruction)) and search.traits[instruction[3]] & DEBUG_SET != 0
+
+
+cdef bint may_go(const Search* search, uint32_t index, bint in_function) noexcept nogil:
+    """For an instruction whose result is unused."""
+    cdef const uint32_t* instruction = instruction_at(search.stream, index)
+    cdef uint32_t opcode = opcode_of(instruction), removable = search.policy.removable
+    if in_function:
+        return removable & COMPUTATIONS and has_no_effect(search, instruction)
+    if declares_variable(opcode):
+        return removable & VARIABLES and not is_root_variable(search, instruction)
+    if group_of(opcode) == spv.Class_ConstantCreation or opcode == spv.OpConstantFunctionPointerINTEL:
+        return removable & CONSTANTS and not is_root_constant(search, search.traits[instruction[2]])
+    if not removable & OTHER_DECLARATIONS:
+        return False
+    if is_debug_info(search, instruction):
+        return describes_code(instruction[4]) and not names_live_function(search, index)
+    return opcode == spv.OpUndef or declares_type(opcode)
+
+
+cdef bint has_no_effect(const Search* search, const uint32_t* instruction) noexcept nogil:
+    if not is_extended(opcode_of(instruction)):
+        return is_pure(instruction, search.any_volatile)
+    if search.traits[instruction[3]] & GLSL_SET:
+        return is_pure_in_glsl(instruction[4])
+    return search.traits[instruction[3]] & OPENCL_SET and is_pure_in_opencl(instruction[4])
+
+
+cdef bint is_root_variable(const Search* search, const uint32_t* variable) noexcept nogil:
+    cdef const Policy* policy = search.policy
+    cdef uint32_t storage = variable[3], traits = search.traits[variable[2]]
+    if traits & PINNED or (traits & LISTED and policy.keep_listed):
+        return True
+    if storage in (spv.StorageClass_RayPayloadKHR, spv.StorageClass_CallableDataKHR) and search.traces_by_location:
+        return True
+    if is_resource(storage, traits):
+        return policy.keep_bindings
+    if not traits & LISTED or storage in (
+        spv.StorageClass_Private, spv.StorageClass_Workgroup, spv.StorageClass_CrossWorkgroup,
+        spv.StorageClass_UniformConstant,
+    ):
+        return False
+    # An output's initializer is a write.
+    return policy.keep_interface or (storage == spv.StorageClass_Output and length_of(variable) > 4)
+
+
+cdef inline bint is_resource(uint32_t storage, uint32_t traits) noexcept nogil:
+    return traits & BOUND or (storage == spv.StorageClass_UniformConstant and traits & LOCATED) or storage in (
+        spv.StorageClass_Uniform, spv.StorageClass_StorageBuffer, spv.StorageClass_PushConstant,
+        spv.StorageClass_AtomicCounter, spv.StorageClass_ShaderRecordBufferKHR,
+    )
+
+
+cdef bint is_root_constant(const Search* search, uint32_t traits) noexcept nogil:
+    cdef const uint32_t* chosen = search.policy.entry_point
+    if traits & WORKGROUP_SIZE and (chosen == NULL or has_workgroup(chosen[1])):
+        return True
+    return traits & PINNED or (traits & SPECIALIZABLE and search.policy.keep_spec_constants)
+
+
+cdef bint names_live_function(const Search* search, uint32_t index) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    cdef uint32_t at, id
+    for at in range(stream.offsets[index] + 5, stream.offsets[index + 1]):
+        id = stream.words[at] * stream.mask[at]
+        if search.traits[id] & FUNCTION and search.used[id]:
+            return True
+    return False
+
+
+cdef int revive_used(Search* search, uint32_t start) except -1 nogil:
+    """Keep whatever turned out to be used after the sweep had passed it."""
+    cdef const Stream* stream = search.stream
+    cdef uint32_t id, index = next_dropped(search, start)
+    cdef size_t i
+    search.depth = 0  # Functions that only declarations name are found again below.
+    while index < stream.count:
+        id = result_of(instruction_at(stream, index))
+        if id and search.used[id]:
+            revive(search, id)
+            drain(search)
+        index = next_dropped(search, index + 1)
+    if search.followers != NULL:
+        for i in range(search.followers.count // 3):
+            if search.used[search.followers.words[3 * i]]:
+                keep_followers(search, search.followers.words[3 * i])
+    return drain(search)
+
+
+cdef inline uint32_t next_dropped(const Search* search, uint32_t start) noexcept nogil:
+    cdef uint32_t count = search.stream.count
+    if start >= count or search.dropped[start]:
+        return start
+    cdef const uint8_t* found = <const uint8_t*>memchr(search.dropped + start, True, count - start)
+    return <uint32_t>(found - search.dropped) if found else count
+
+
+cdef int drain(Search* search) except -1 nogil:
+    while search.depth:
+        search.depth -= 1
+        revive(search, search.stack[search.depth])
+    return 0
+
+
+cdef int revive(Search* search, uint32_t id) except -1 nogil:
+    cdef uint32_t index, place = search.stream.definitions[id]
+    if place and search.dropped[place - 1]:
+        keep(search, place - 1)
+        if search.traits[id] & FUNCTION:
+            for index in reversed(range(place, search.ends[id])):
+                consider(search, index, True)
+    if search.followers != NULL:
+        keep_followers(search, id)
+    return 0
+
+
+cdef void keep_followers(Search* search, uint32_t id) noexcept nogil:
+    cdef const uint32_t* follower
+    while search.first_followers[id]:
+        follower = search.followers.words + search.first_followers[id] - 1
+        search.first_followers[id] = follower[2]
+        if search.dropped[follower[1]]:
+            keep(search, follower[1])
+
+
+cdef bint is_comment(const Search* search, const uint32_t* extended, bint in_function) noexcept nogil:
+    """Whether it only says something about other instructions, which it must not keep alive."""
+    if search.traits[extended[3]] & DEBUG_SET:
+        return extended[4] in (
+            spv.DebugInfo_DebugDeclare, spv.DebugInfo_DebugValue, spv.NonSemanticShaderDebugInfo100_DebugEntryPoint
+        )
+    return not in_function and search.traits[extended[3]] & NON_SEMANTIC_SET
+
+
+cdef int settle_comments(Search* search) except -1 nogil:
+    cdef uint32_t index
+    while search.comments.count:
+        search.comments.count -= 1
+        index = search.comments.words[search.comments.count]
+        if not has_lost_its_subject(search, index):
+            keep(search, index)
+            drain(search)
+    return 0
+
+
+cdef bint has_lost_its_subject(const Search* search, uint32_t index) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    cdef const uint32_t* comment = instruction_at(stream, index)
+    cdef uint32_t at, id
+    if is_debug_info(search, comment) and comment[4] == spv.NonSemanticShaderDebugInfo100_DebugEntryPoint:
+        at = stream.offsets[index] + 5
+        return length_of(comment) > 5 and not search.used[stream.words[at] * stream.mask[at]]
+    for at in range(stream.offsets[index] + 5, stream.offsets[index + 1]):
+        id = stream.words[at] * stream.mask[at]
+        if not search.used[id] and stream.definitions[id] and not is_inert(search, definition(stream, id)):
+            return True
+        if search.traits[id] & FUNCTION and search.policy.entry_point != NULL and search.policy.entry_point[2] != id:
+            return True  # Reflection data about a kernel that is now only called.
+    return False
+
+
+cdef inline bint is_inert(const Search* search, const uint32_t* defining) noexcept nogil:
+    cdef uint32_t opcode = opcode_of(defining)
+    if opcode == spv.OpUndef or group_of(opcode) == spv.Class_ConstantCreation:
+        return True
+    return declares_type(opcode) or is_debug_info(search, defining)
+
+
+cdef void drop_idle_lines(Search* search, uint32_t start) noexcept nogil:
+    """Drop each OpLine that applies only to instructions that go."""
+    cdef const Stream* stream = search.stream
+    cdef uint32_t stop, first = next_dropped(search, start + 1)
+    while first < stream.count:
+        stop = first + 1
+        while stop < stream.count and search.dropped[stop]:
+            stop += 1
+        if opcode_at(stream, first - 1) == spv.OpLine:
+            search.dropped[first - 1] |= (
+                stop == stream.count
+                or opcode_at(stream, first) == spv.OpFunction
+                or opcode_at(stream, stop) in (spv.OpLine, spv.OpNoLine)
+            )
+        first = next_dropped(search, stop)
+
+
+cdef void judge_preamble(Search* search, uint32_t end) noexcept nogil:
+    """Names and decorations go with their targets."""
+    cdef const uint32_t* instruction
+    cdef uint32_t index, opcode
+    for index in range(end):
+        instruction = instruction_at(search.stream, index)
+        opcode = opcode_of(instruction)
+        if opcode in (spv.OpDecorate, spv.OpMemberDecorate, spv.OpName, spv.OpMemberName):
+            search.dropped[index] = not search.used[instruction[1]]
+        else:
+            judge_setting(search, index, instruction)
+        if opcode in (spv.OpDecorate, spv.OpDecorateId) and instruction[2] == spv.Decoration_CounterBuffer:
+            search.dropped[index] |= not search.used[instruction[3]]
+
+
+cdef void judge_setting(Search* search, uint32_t index, const uint32_t* instruction) noexcept nogil:
+    cdef uint32_t opcode = opcode_of(instruction)
+    if opcode == spv.OpExtInstImport:
+        search.used[instruction[1]] |= not search.policy.removable & OTHER_DECLARATIONS
+    if opcode == spv.OpExtInstImport or group_of(opcode) == spv.Class_Annotation:
+        search.dropped[index] = not search.used[instruction[1]]
+    if opcode in (spv.OpEntryPoint, spv.OpGroupDecorate, spv.OpGroupMemberDecorate) and not search.dropped[index]:
+        search.verdict.has_stale_lists |= names_unused_id(search, index)
+
+
+cdef bint names_unused_id(const Search* search, uint32_t index) noexcept nogil:
+    cdef const Stream* stream = search.stream
+    cdef uint32_t at
+    for at in range(stream.offsets[index], stream.offsets[index + 1]):
+        if not search.used[stream.words[at] * stream.mask[at]]:
+            return True
+    return False

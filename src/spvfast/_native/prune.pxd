@@ -1,0 +1,48 @@
+# Take ids out of the lists that entry points and group decorations hold.
+
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memmove
+
+from spvfast._native.buffer cimport HEADER_WORDS
+from spvfast._native.constants cimport OpEntryPoint, OpGroupDecorate, OpGroupMemberDecorate
+from spvfast._native.rewrite cimport own_stream
+from spvfast._native.stream cimport Stream, opcode_of
+
+
+# Only ids for which `stays` is set remain listed. It works in place, so the index is carried along.
+cdef inline int prune_lists(Stream* stream, const uint8_t* stays) except -1 nogil:
+    cdef uint32_t index, at, opcode, removed = 0, unmoved = HEADER_WORDS
+    own_stream(stream)
+    for index in range(stream.count):
+        at = stream.offsets[index]
+        opcode = opcode_of(stream.words + at)
+        stream.offsets[index] -= removed
+        if opcode in (OpEntryPoint, OpGroupDecorate, OpGroupMemberDecorate):
+            _move_back(stream, unmoved, at, removed)
+            unmoved = stream.offsets[index + 1]
+            removed = unmoved - _copy_list(stream, at, unmoved, at - removed, stays)
+    _move_back(stream, unmoved, stream.word_count, removed)
+    stream.word_count -= removed
+    stream.offsets[stream.count] = stream.word_count
+    return 0
+
+
+cdef inline void _move_back(Stream* stream, size_t start, size_t stop, size_t distance) noexcept nogil:
+    memmove(stream.words + start - distance, stream.words + start, 4 * (stop - start))
+    memmove(stream.mask + start - distance, stream.mask + start, stop - start)
+
+
+# Copy the instruction in words [start, stop) to `target`. Returns where the copy ends.
+cdef inline uint32_t _copy_list(
+    Stream* stream, uint32_t start, uint32_t stop, uint32_t target, const uint8_t* stays
+) noexcept nogil:
+    cdef uint32_t at, end = target, opcode = opcode_of(stream.words + start)
+    cdef uint32_t first_item = start + (3 if opcode == OpEntryPoint else 2)
+    cdef bint is_kept = True
+    for at in range(start, stop):
+        if at >= first_item and stream.mask[at]:  # A member number shares the fate of the id before it.
+            is_kept = stays[stream.words[at]]
+        stream.words[end], stream.mask[end] = stream.words[at], stream.mask[at]
+        end += is_kept
+    stream.words[target] = (end - target) << 16 | opcode
+    return end
