@@ -7,6 +7,7 @@ from .constants import PLAIN_KINDS, class_names, kind_names
 from .khronos import CREDIT, Record
 
 SHAPE_WORDS = 16
+SHORT_VALUES = 64
 DIRECT_VALUES = 256
 CATEGORIES = ["Plain", "Opcodes", "ValueEnum", "BitEnum", "InstructionSet"]
 PAIRS = {
@@ -25,8 +26,8 @@ typedef struct {{
 }} Table;
 typedef struct {{ const char* name; uint16_t entry; uint8_t kind; }} Alias;
 typedef struct {{
-    uint8_t mask[{SHAPE_WORDS}]; uint32_t result_bits; uint32_t least; uint32_t choices;
-    uint16_t rules; uint8_t result_at; uint8_t fixed;
+    uint8_t mask[{SHAPE_WORDS}]; uint32_t result_bits; uint32_t lengths;
+    uint32_t rules; uint8_t result_at; uint8_t fixed; uint8_t last_kind;
 }} Shape;
 """
 
@@ -64,8 +65,8 @@ def _row(*fields: object) -> str:
     return "{" + ", ".join(json.dumps(int(f) if isinstance(f, bool) else f) for f in fields) + "}"
 
 
-def _array(declaration: str, rows: list[str]) -> str:
-    return f"static const {declaration}[] = {{\n" + ",\n".join(rows) + "\n};\n"
+def _array(declaration: str, rows: list[str], row_size: str = "") -> str:
+    return f"static const {declaration}[]{row_size} = {{\n" + ",\n".join(rows) + "\n};\n"
 
 
 class _Header:
@@ -82,6 +83,7 @@ class _Header:
         self.rule_lists: dict[tuple[Rule, ...], int] = {(END,): 0}
         self.entries = [_row("", 0, 0, 0, 0)]  # Entry 0 stands for "none" in DIRECT.
         self.tables = [_row(name, "", 0, 0, 0, 0, 0, 0) for name in PLAIN_KINDS]
+        self.literal_words = ["{0}"] * len(PLAIN_KINDS)
         self.aliases: list[str] = []
         self.direct: list[int] = []
         for table in grammar["tables"]:
@@ -94,7 +96,7 @@ class _Header:
         return "".join(
             [
                 f"/* {CREDIT} */\n#pragma once\n{STRUCTS}",
-                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHAPE_COUNT = {len(shapes)}, ",
+                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHAPE_COUNT = {len(shapes)}, SHORT_VALUES = {SHORT_VALUES}, ",
                 f"ALIAS_COUNT = {len(self.aliases)}, GENERATOR_COUNT = {len(generators)} }};\n",
                 "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
                 _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
@@ -103,6 +105,7 @@ class _Header:
                 _array("Alias ALIASES", self.aliases),
                 _array("uint16_t DIRECT", [str(index) for index in self.direct]),
                 _array("Shape SHAPES", shapes),
+                _array("uint8_t LITERAL_WORDS", self.literal_words, "[SHORT_VALUES]"),
                 _array("char* const GENERATORS", generators),
             ]
         )
@@ -121,8 +124,20 @@ class _Header:
         traits = (CATEGORIES.index(table["category"]), table["name"] in self.with_parameters)
         self.tables.append(_row(*names, first, len(table["entries"]), len(self.direct), direct, *traits))
         self.direct += [places.get(value, 0) for value in range(direct)]
+        self.literal_words.append(_row(*(self.count_literal_words(table, value) for value in range(SHORT_VALUES))))
         for entry in table["entries"]:
             self.add_entry(table, entry)
+
+    def count_literal_words(self, table: Record, value: int) -> int:
+        if table["category"] == "BitEnum":
+            entries = [entry for entry in table["entries"] if entry["value"] & value]
+            known = sum(entry["value"] for entry in entries) == value
+        else:
+            entries = [entry for entry in table["entries"] if entry["value"] == value]
+            known = bool(entries)
+        rules = [rule for entry in entries for rule in _rules(entry)[:-1]]
+        plain = all(r.kind in self.one_word_kinds and not r.kind.startswith("Id") and not r.optional for r in rules)
+        return 1 + len(rules) if known and plain else 0
 
     def add_entry(self, table: Record, entry: Record) -> None:
         rules = _rules(entry)
@@ -135,7 +150,7 @@ class _Header:
     def shapes(self) -> list[str]:
         """A shape per opcode, and one more for all above the last."""
         known = {entry["value"]: self.shape(entry) for entry in self.grammar["tables"][0]["entries"]}
-        unknown = "{{0}, 0, 1, 1, 0, 0, 1}"
+        unknown = "{{0}, 0, 2, 0, 0, 1, 0}"
         return [known.get(opcode, unknown) for opcode in range(max(known) + 2)]
 
     def shape(self, entry: Record) -> str:
@@ -149,8 +164,8 @@ class _Header:
             position += rules[position].step
         if rules[position].optional:
             ends.append(len(mask))
-        least = ends[0] if ends else 0
-        choices = next(run for run in range(len(ends) + 1) if least + run not in ends)
+        lengths = sum(1 << length for length in ends)
         result_at = _result_at(entry)
-        rest = (0xFFFFFFFF if result_at else 0, least, choices, self.intern(rules) + position, result_at, len(mask))
-        return "{" + _row(*mask) + ", " + _row(*rest)[1:]
+        rest = (0xFFFFFFFF if result_at else 0, lengths, self.intern(rules) + position, result_at, len(mask))
+        is_last = rules[position].step == 1 and rules[position + 1] == END
+        return "{" + _row(*mask) + ", " + _row(*rest, self.kinds[rules[position].kind] if is_last else 0)[1:]

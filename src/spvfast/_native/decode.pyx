@@ -1,19 +1,21 @@
 """Build the index of a word stream: where instructions start, which words are ids, and what defines each id."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc, qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memset, strlen
 
 from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_buffer, out_of_memory, put_word
-from spvfast._native.constants cimport Kind_Unknown
+from spvfast._native.constants cimport Kind_LiteralContextDependentNumber, Kind_LiteralString, Kind_Unknown
 from spvfast._native.grammar cimport (
-    SHAPE_COUNT, SHAPE_WORDS, SHAPES, TABLES, Entry, Shape, find_opcode, is_id_kind, result_word,
+    LITERAL_WORDS, SHAPE_COUNT, SHAPE_WORDS, SHAPES, SHORT_VALUES, TABLES, Entry, Shape, find_opcode, is_id_kind,
+    result_word,
 )
 from spvfast._native.reader cimport (
-    FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
-    read_instruction,
+    FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, literal_length, next_operand, open_reader,
+    read_from, read_instruction,
 )
-from spvfast._native.stream cimport instruction_at, length_of, opcode_of, result_of, table_id
+from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_of, result_of, table_id
+from spvfast._native.vector cimport marked_below
 
 from spvfast.errors import ParseError
 
@@ -21,6 +23,12 @@ from spvfast.errors import ParseError
 cdef enum:
     # Ids index tables directly while those are at most this much longer than the module.
     TABLE_SLACK = 1024
+
+
+# How far the walk has come.
+cdef struct Progress:
+    size_t at
+    size_t results
 
 
 cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
@@ -54,62 +62,115 @@ cdef bint index_plainly(Stream* stream, uint32_t id_limit) except -1 nogil:
     stream.id_limit = id_limit
     if not walk(stream, False):
         return False
-    if ids_are_in_range(stream):
+    if marked_below(stream.words, stream.mask, stream.word_count, id_limit):
         return True
     refuse_id_zero(stream)
     return False
 
 
-cdef inline bint walk(Stream* stream, bint sparse) except -1 nogil:
+cdef bint walk(Stream* stream, bint sparse) except -1 nogil:
     """Fill the index in one pass. False if a result id is too high for the tables."""
+    cdef Progress progress = Progress(HEADER_WORDS, 0)
+    cdef Reader reader
+    cdef uint32_t id
     stream.count = stream.word_count  # At most. Pages of `offsets` that stay untouched cost no memory.
     allocate_index(stream)
-    cdef const uint32_t* words = stream.words
-    cdef uint32_t* offsets = stream.offsets
-    cdef uint32_t* definitions = stream.definitions
-    cdef uint8_t* mask = stream.mask
-    cdef size_t length, at = HEADER_WORDS, end = stream.word_count, count = 0
-    cdef uint32_t id, redefined = 0, id_limit = stream.id_limit
-    cdef const Shape* shape
-    cdef Reader reader
+    memset(stream.definitions, 0, 4 * <size_t>stream.id_limit)
+    memset(stream.mask, 0, HEADER_WORDS)
+    stream.count = 0
     open_reader(&reader, stream)
     reader.sees_source_ids = sparse
-    memset(definitions, 0, 4 * <size_t>id_limit)
-    memset(mask, 0, HEADER_WORDS)
-    while at < end:
-        length = length_of(words + at)
-        shape = &SHAPES[min(opcode_of(words + at), <uint32_t>(SHAPE_COUNT - 1))]
-        offsets[count] = <uint32_t>at
-        memcpy(mask + at, shape.mask, SHAPE_WORDS)
-        if length - shape.least >= shape.choices or length > end - at:
-            mark_operands(stream, &reader, <uint32_t>count, shape)
-        # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
-        id = words[at + shape.result_at] & shape.result_bits
+    while True:
+        if not sparse:
+            skim(stream, &progress)
+        stream.offsets[stream.count] = <uint32_t>progress.at
+        if progress.at == stream.word_count:
+            break
+        id = mark_operands(stream, &reader, stream.count)
+        progress.results += id != 0
+        progress.at += length_of(stream.words + progress.at)
         if sparse:
             id = table_id(stream, id)
-        if id >= id_limit:
+        if id >= stream.id_limit:
             return False
-        count += 1
-        redefined |= definitions[id] & shape.result_bits
-        definitions[id] = <uint32_t>count
-        at += length
-    offsets[count] = <uint32_t>end
-    definitions[0] = 0
-    stream.count = <uint32_t>count
-    if redefined:
+        stream.count += 1
+        stream.definitions[id] = stream.count
+    stream.definitions[0] = 0
+    if count_nonzero(stream.definitions, stream.id_limit) != progress.results:
         refuse_id_zero(stream)
         refuse_redefinition(stream)
     return True
 
 
-cdef int mark_operands(Stream* stream, Reader* reader, uint32_t index, const Shape* shape) except -1 nogil:
-    """Mark the ids of an instruction that its shape does not cover."""
+cdef inline const Shape* shape_of(const uint32_t* instruction) noexcept nogil:
+    return &SHAPES[min(opcode_of(instruction), <uint32_t>(SHAPE_COUNT - 1))]
+
+
+cdef void skim(Stream* stream, Progress* progress) noexcept nogil:
+    """Index instructions by their shapes alone, up to the first for which that is not enough."""
+    cdef const uint32_t* words = stream.words
+    cdef uint32_t* offsets = stream.offsets
+    cdef uint32_t* definitions = stream.definitions
+    cdef uint8_t* mask = stream.mask
+    cdef size_t length, at = progress.at, end = stream.word_count
+    cdef uint32_t id, last_id = 0, results = 0, count = stream.count
+    cdef const Shape* shape
+    while at < end:
+        length = length_of(words + at)
+        shape = shape_of(words + at)
+        if length > end - at:
+            break
+        if not (length <= SHAPE_WORDS and shape.lengths >> length & 1) and not ends_in_literals(stream, at, shape):
+            break
+        # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
+        id = words[at + shape.result_at] & shape.result_bits
+        if id >= stream.id_limit:
+            break
+        results += shape.result_bits & 1
+        offsets[count] = <uint32_t>at
+        memcpy(mask + at, shape.mask, SHAPE_WORDS)
+        # One round late, since some processors hold loads back until the addresses of earlier stores are known.
+        definitions[last_id] = count
+        last_id = id
+        count += 1
+        at += length
+    definitions[last_id] = stream.count = count
+    progress.at = at
+    progress.results += results
+
+
+cdef inline bint ends_in_literals(const Stream* stream, size_t at, const Shape* shape) noexcept nogil:
+    """Whether one string, number, or enumerant with literal parameters is all that follows the fixed words."""
+    cdef const uint32_t* instruction = stream.words + at
+    cdef const uint32_t* last = instruction + shape.fixed
+    cdef size_t length = length_of(instruction), left = length - shape.fixed
+    if length <= shape.fixed or length > SHAPE_WORDS:
+        return False
+    if shape.last_kind == Kind_LiteralString:
+        return instruction[length - 1] >> 24 == 0 and strlen(<const char*>last) // 4 + 1 == left
+    if shape.last_kind == Kind_LiteralContextDependentNumber:
+        return instruction[1] != 0 and literal_length(definition(stream, instruction[1])) == left
+    return last[0] < SHORT_VALUES and LITERAL_WORDS[shape.last_kind][last[0]] == left
+
+
+cdef inline uint32_t count_nonzero(const uint32_t* values, size_t count) noexcept nogil:
+    cdef uint32_t found = 0
+    cdef size_t i
+    for i in range(count):
+        found += values[i] != 0
+    return found
+
+
+cdef int64_t mark_operands(Stream* stream, Reader* reader, uint32_t index) except -1 nogil:
+    """Mark the ids of any instruction by the full grammar. Returns its result id, or 0."""
     cdef uint32_t at = stream.offsets[index], length = length_of(stream.words + at)
+    cdef const Shape* shape = shape_of(stream.words + at)
     cdef uint8_t* mask = stream.mask + at
     cdef Operand operand
     cdef Reading reading
     if length == 0 or length > stream.word_count - at:
         refuse_length(stream, at)
+    memcpy(mask, shape.mask, SHAPE_WORDS)
     if length > SHAPE_WORDS:
         memset(mask + SHAPE_WORDS, 0, length - SHAPE_WORDS)
     if length >= shape.fixed:
@@ -118,21 +179,12 @@ cdef int mark_operands(Stream* stream, Reader* reader, uint32_t index, const Sha
         read_instruction(reader, index)
     while True:
         reading = next_operand(reader, &operand)
+        if reading == FINISHED:
+            return reader.words[shape.result_at] & shape.result_bits
         if reading != OPERAND:
-            return 0 if reading == FINISHED else refuse_operand(stream, at, &operand, reading)
+            return refuse_operand(stream, at, &operand, reading)
         mask[operand.at] = is_id_kind(operand.kind)
         stream.may_be_opaque |= operand.kind == Kind_Unknown
-
-
-cdef bint ids_are_in_range(const Stream* stream) noexcept nogil:
-    cdef const uint32_t* words = stream.words
-    cdef const uint8_t* mask = stream.mask
-    cdef uint32_t highest = stream.id_limit - 1
-    cdef uint8_t outside = 0
-    cdef size_t i
-    for i in range(stream.word_count):  # No early exit, so that the compiler vectorises it.
-        outside |= mask[i] & (words[i] - 1U >= highest)
-    return not outside
 
 
 cdef uint32_t highest_id(const Stream* stream) noexcept nogil:

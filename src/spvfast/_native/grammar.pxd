@@ -44,11 +44,11 @@ cdef extern from "spirv_grammar.h" nogil:
     ctypedef struct Shape:
         uint8_t mask[16]        # Which of the first `fixed` words are ids; zero after those.
         uint32_t result_bits    # All ones if there is a result id, else 0.
-        uint32_t least          # `mask` says it all for the word counts in range(least, least + choices).
-        uint32_t choices
-        uint16_t rules          # The rule for the word after the fixed ones.
+        uint32_t lengths        # A bit for each word count at which `mask` says it all.
+        uint32_t rules          # The rule for the word after the fixed ones.
         uint8_t result_at
         uint8_t fixed
+        uint8_t last_kind       # That rule's kind if no other rule follows it, else Kind_End.
 
     enum:
         Category_Plain
@@ -60,6 +60,7 @@ cdef extern from "spirv_grammar.h" nogil:
     enum:
         SHAPE_WORDS
         SHAPE_COUNT
+        SHORT_VALUES
         ALIAS_COUNT
         GENERATOR_COUNT
 
@@ -69,6 +70,8 @@ cdef extern from "spirv_grammar.h" nogil:
     const Alias ALIASES[]
     const uint16_t DIRECT[]
     const Shape SHAPES[]            # By opcode; the last serves all higher ones.
+    # By kind and value: the words of an enumerant with its parameters if those are all one-word literals, else 0.
+    const uint8_t LITERAL_WORDS[][64]
     const char* GENERATORS[]        # By the high half of the generator word; "" if not registered.
 
 

@@ -5,6 +5,7 @@
 #     while next_operand(&reader, &operand) == OPERAND: ...
 
 from libc.stdint cimport uint32_t
+from libc.string cimport memchr
 
 from spvfast._native.constants cimport (
     Kind_End, Kind_LiteralCaseValue, Kind_LiteralContextDependentNumber, Kind_LiteralExtInstInteger,
@@ -101,10 +102,8 @@ cdef inline uint32_t first_opaque_word(Reader* reader, uint32_t index) noexcept 
 
 # In words, the terminator's included; more than `left` if there is none.
 cdef inline uint32_t _string_length(const uint32_t* words, uint32_t left) noexcept nogil:
-    cdef uint32_t count = 0
-    while count < left and not (words[count] - 0x01010101U) & ~words[count] & 0x80808080U:  # No zero byte.
-        count += 1
-    return count + 1
+    cdef const char* zero = <const char*>memchr(words, 0, 4 * <size_t>left)
+    return <uint32_t>(zero - <const char*>words) // 4 + 1 if zero else left + 1
 
 
 # Operands whose size, or whose successors, depend on something else.
@@ -125,14 +124,18 @@ cdef inline void _read_dependent(Reader* reader, Operand* operand, uint32_t left
         _expect_embedded_operands(reader)
 
 
-# 0 if `type_id` names no number type.
+# The words that a literal of this type takes; 0 if it is NULL or no number type.
+cdef inline uint32_t literal_length(const uint32_t* number_type) noexcept nogil:
+    if number_type == NULL or opcode_of(number_type) not in (OpTypeInt, OpTypeFloat) or number_type[2] == 0:
+        return 0
+    return (number_type[2] - 1) // 32 + 1
+
+
 cdef inline uint32_t _number_length(Reader* reader, uint32_t type_id) noexcept nogil:
     cdef const uint32_t* found = _earlier_definition(reader, type_id)
-    if found == NULL or opcode_of(found) not in (OpTypeInt, OpTypeFloat) or found[2] == 0:
-        reader.number_type = NULL
-        return 0
-    reader.number_type = found
-    return (found[2] - 1) // 32 + 1
+    cdef uint32_t length = literal_length(found)
+    reader.number_type = found if length else NULL
+    return length
 
 
 cdef inline void _expect_extended_operands(Reader* reader) noexcept nogil:

@@ -1,22 +1,19 @@
 """Passes that give ids new numbers."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from spvfast._native.buffer cimport BOUND_WORD
 from spvfast._native.chain cimport NativePass
+from spvfast._native.marks cimport CHUNK, list_marked
 from spvfast._native.rewrite cimport own_stream, renumber, require_known_ids
 from spvfast._native.scratch cimport Scratch, allocate, allocate_zeroed
 from spvfast._native.stream cimport Stream, source_id
 from spvfast._native.word_map cimport WordMap, create_map, map_entry
 
 from spvfast.errors import ValidationError
-
-
-cdef enum:
-    CHUNK_WORDS = 1024
 
 
 cdef class CompactIds(NativePass):
@@ -42,25 +39,40 @@ cdef class CompactIds(NativePass):
 
 
 cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept nogil:
-    """Two loops without a branch: list where a chunk's ids are, then renumber those."""
-    cdef uint32_t[CHUNK_WORDS] places
-    cdef uint32_t* words = stream.words
-    cdef const uint8_t* mask = stream.mask
-    cdef size_t at, i, found, start = 0, stop
-    cdef uint32_t id, number, is_new, next_number = 1
+    """No branch depends on a word: list where a chunk's ids are, then renumber those. Returns the bound."""
+    cdef uint8_t[CHUNK + 8] places
+    cdef uint32_t* words
+    cdef size_t found, done, start = 0
+    cdef uint32_t next_number = 1
     while start < stream.word_count:
-        stop = min(start + CHUNK_WORDS, <size_t>stream.word_count)
-        found = 0
-        for at in range(start, stop):
-            places[found] = <uint32_t>at
-            found += mask[at]
-        for i in range(found):
-            id = words[places[i]]
-            is_new = numbers[id] == 0
-            number = numbers[id] | next_number & (0U - is_new)
-            next_number += is_new
-            numbers[id] = words[places[i]] = number
-        start = stop
+        found = list_marked(stream.mask + start, min(<size_t>CHUNK, stream.word_count - start), places)
+        words = stream.words + start
+        done = 0
+        while done + 8 <= found:
+            next_number = number_ids(words, places + done, 8, numbers, next_number)
+            done += 8
+        while done < found:
+            next_number = number_ids(words, places + done, 1, numbers, next_number)
+            done += 1
+        start += CHUNK
+    return next_number
+
+
+cdef inline uint32_t number_ids(
+    uint32_t* words, const uint8_t* places, size_t count, uint32_t* numbers, uint32_t next_number
+) noexcept nogil:
+    # All ids are loaded first: some processors hold loads back until the addresses of earlier stores are known.
+    cdef uint32_t[8] ids
+    cdef uint32_t number
+    cdef uint64_t listed = 0
+    cdef size_t i
+    memcpy(&listed, places, count)
+    for i in range(count):
+        ids[i] = words[places[i]]
+    for i in range(count):
+        number = numbers[ids[i]]
+        numbers[ids[i]] = words[listed >> 8 * i & 0xFF] = number if number else next_number
+        next_number += number == 0
     return next_number
 
 

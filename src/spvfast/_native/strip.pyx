@@ -8,8 +8,8 @@ from spvfast._native.constants cimport (
     Class_Annotation, Class_Debug, Class_TypeDeclaration, Decoration_CounterBuffer, Decoration_UserSemantic,
     Decoration_UserTypeGOOGLE, ExecutionModel_Kernel, OpDecorateId, OpDecorateString, OpEntryPoint, OpExtension,
     OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR, OpFunction, OpFunctionParameter, OpMemberDecorateString,
-    OpMemberName, OpName, OpSpecConstant, OpSpecConstantFalse, OpSpecConstantTrue, OpString, OpUntypedVariableKHR,
-    OpVariable, StorageClass_Function, StorageClass_Private, StorageClass_Workgroup,
+    OpMemberName, OpMemoryModel, OpName, OpSpecConstant, OpSpecConstantFalse, OpSpecConstantTrue, OpString,
+    OpUntypedVariableKHR, OpVariable, StorageClass_Function, StorageClass_Private, StorageClass_Workgroup,
 )
 from spvfast._native.grammar cimport group_of, is_debug_info_set, is_non_semantic_set
 from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
@@ -25,12 +25,19 @@ cdef enum:
     # What StripDebug makes of an opcode.
     DROP = 1
     DEFINES_STRING = 2
-    IMPORTS_SET = 4
     ROLE_COUNT = 512
 
-cdef uint8_t[ROLE_COUNT] ROLES = [DROP * (group_of(opcode) == Class_Debug) for opcode in range(ROLE_COUNT)]
-ROLES[<int>OpString] |= DEFINES_STRING
-ROLES[<int>OpExtInstImport] |= IMPORTS_SET
+cdef uint8_t[ROLE_COUNT] ROLES
+
+
+cdef void fill_roles() noexcept:
+    cdef int opcode
+    for opcode in range(ROLE_COUNT):
+        ROLES[opcode] = DROP if group_of(opcode) == Class_Debug else 0
+    ROLES[<int>OpString] |= DEFINES_STRING
+
+
+fill_roles()
 
 
 cdef class StripDebug(NativePass):
@@ -48,13 +55,13 @@ cdef class StripDebug(NativePass):
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         cdef uint8_t* dropped = <uint8_t*>allocate(scratch, stream.count)
-        cdef uint8_t roles = mark_debug_instructions(stream, dropped)
-        cdef bint had_sets = roles & IMPORTS_SET and mark_sets(stream, dropped, is_debug_info_set)
+        cdef bint had_strings = mark_debug_instructions(stream, dropped) & DEFINES_STRING
+        cdef bint had_sets = mark_sets(stream, dropped, is_debug_info_set)
         if self.keep_names:
             keep_interface_names(stream, dropped, scratch)
-        if roles & DEFINES_STRING and (roles & IMPORTS_SET or stream.may_be_opaque):
+        if had_strings and (stream.may_be_opaque or imports_any(stream, is_non_semantic_set)):
             keep_used_strings(stream, dropped)
-        if had_sets or roles & DEFINES_STRING:
+        if had_sets or had_strings:
             mark_orphaned_annotations(stream, dropped)
         return drop_instructions(stream, dropped, scratch)
 
@@ -72,7 +79,7 @@ cdef class StripNonSemantic(NativePass):
         cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
         mark_reflection_decorations(stream, dropped)
         if mark_sets(stream, dropped, is_non_semantic_set):
-            if not has_source_information(stream):
+            if not has_debug_besides_strings(stream):
                 mark_strings(stream, dropped)
                 keep_used_strings(stream, dropped)
             mark_orphaned_annotations(stream, dropped)
@@ -100,21 +107,30 @@ cdef inline bint is_dropped(const Stream* stream, const uint8_t* dropped, uint32
     return stream.definitions[id] and dropped[stream.definitions[id] - 1]
 
 
+cdef inline bint is_import(const uint32_t* instruction, SetTest test) noexcept nogil:
+    return opcode_of(instruction) == OpExtInstImport and test(string_of(instruction, 2))
+
+
+cdef bint imports_any(const Stream* stream, SetTest test) noexcept nogil:
+    cdef uint32_t index = 0
+    while index < stream.count and opcode_at(stream, index) != OpMemoryModel:
+        if is_import(instruction_at(stream, index), test):
+            return True
+        index += 1
+    return False
+
+
 cdef bint mark_sets(const Stream* stream, uint8_t* dropped, SetTest is_unwanted) noexcept nogil:
     """Mark the unwanted imports and their instructions. False if there are none."""
-    cdef const uint32_t* instruction
-    cdef bint found = False
     cdef uint32_t index
+    if not imports_any(stream, is_unwanted):
+        return False
     for index in range(stream.count):
-        instruction = instruction_at(stream, index)
-        if opcode_of(instruction) == OpExtInstImport and is_unwanted(string_of(instruction, 2)):
-            dropped[index] = found = True
-        elif found:
-            if is_extended(instruction):
-                dropped[index] = uses_dropped_extended(stream, dropped, index)
-        elif group_of(opcode_of(instruction)) == Class_TypeDeclaration:
-            break  # Imports come before types.
-    return found
+        if is_extended(instruction_at(stream, index)):
+            dropped[index] = uses_dropped_extended(stream, dropped, index)
+        elif is_import(instruction_at(stream, index), is_unwanted):
+            dropped[index] = True
+    return True
 
 
 cdef bint uses_dropped_extended(const Stream* stream, const uint8_t* dropped, uint32_t index) noexcept nogil:
@@ -154,18 +170,17 @@ cdef void mark_orphaned_annotations(const Stream* stream, uint8_t* dropped) noex
     cdef uint32_t index, opcode
     for index in range(stream.count):
         opcode = opcode_at(stream, index)
-        if opcode == OpName or group_of(opcode) == Class_Annotation:
-            dropped[index] |= is_dropped(stream, dropped, instruction_at(stream, index)[1])
+        if not dropped[index] and (opcode == OpName or group_of(opcode) == Class_Annotation):
+            dropped[index] = is_dropped(stream, dropped, instruction_at(stream, index)[1])
         elif opcode == OpFunction:
             break
 
 
-cdef bint has_source_information(const Stream* stream) noexcept nogil:
-    """Whether there is anything that StripDebug removes whatever its options."""
+cdef bint has_debug_besides_strings(const Stream* stream) noexcept nogil:
     cdef uint32_t index, opcode
     for index in range(stream.count):
         opcode = opcode_at(stream, index)
-        if group_of(opcode) == Class_Debug and opcode not in (OpString, OpName, OpMemberName):
+        if group_of(opcode) == Class_Debug and opcode != OpString:
             return True
     return False
 
