@@ -1,3 +1,5 @@
+from cpython.ref cimport PyObject
+
 from spvfast._native.scratch cimport Scratch
 from spvfast._native.stream cimport Stream
 
@@ -11,3 +13,9 @@ cdef class NativePass(Pass):
     # Change `stream` through rewrite.pxd, or leave it alone. Several threads may be in here at once, so `self` is
     # read-only. `scratch` is freed afterwards. To refuse, raise from a `with gil` function.
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil
+
+
+cdef bint is_native(object step) noexcept
+
+# `passes` are NativePass objects that the caller keeps alive.
+cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except -1 nogil

@@ -1,7 +1,6 @@
 """What a pass is, and how a sequence of them is run."""
 
 from cpython.object cimport Py_TYPE, PyTypeObject
-from cpython.ref cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 
 from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream
@@ -67,7 +66,7 @@ def apply_passes(ModuleBase module not None, tuple passes not None):
     return module
 
 
-cdef inline bint is_native(object step) noexcept:
+cdef bint is_native(object step) noexcept:
     # A Python subclass may have its own __call__, which must not be bypassed.
     return isinstance(step, NativePass) and call_slot(Py_TYPE(step)) == call_slot(<PyTypeObject*>NativePass)
 

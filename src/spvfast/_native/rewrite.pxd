@@ -8,7 +8,8 @@ from spvfast._native.scratch cimport Scratch
 from spvfast._native.stream cimport Stream
 
 
-# Remove each instruction i for which dropped[i] is 1 (the others are 0). Ids keep their numbers.
+# Remove each instruction i for which dropped[i] is 1 (the others are 0). Ids keep their numbers, and the header's
+# bound shrinks to fit them.
 cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil
 
 # Make the words and the index writable. The caller keeps the two in step.

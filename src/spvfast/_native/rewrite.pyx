@@ -13,6 +13,7 @@ from spvfast._native.scratch cimport allocate
 from spvfast._native.stream cimport (
     clear_stream, definition_of, free_stream, instruction_at, length_of, opcode_of, source_id, string_of,
 )
+from spvfast._native.vector cimport marked_below
 
 from spvfast.errors import LimitError, UnsupportedError
 
@@ -39,7 +40,19 @@ cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scra
     stream.offsets[stream.count] = stream.word_count
     for id in range(source.id_limit):
         stream.definitions[id] = moved[source.definitions[id]]
+    tighten_bound(stream)
     return 0
+
+
+cdef void tighten_bound(Stream* stream) noexcept nogil:
+    cdef uint32_t highest = stream.id_limit - 1
+    while highest and not stream.definitions[highest]:
+        highest -= 1
+    cdef uint32_t bound = source_id(stream, highest) + 1
+    if bound == stream.words[BOUND_WORD] or bound == 0 or stream.may_be_opaque:
+        return
+    if marked_below(stream.words, stream.mask, stream.word_count, highest + 1):
+        stream.words[BOUND_WORD] = bound
 
 
 cdef inline size_t next_dropped(const uint8_t* dropped, size_t start, size_t count) noexcept nogil:
