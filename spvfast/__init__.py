@@ -15,20 +15,22 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import enums, grammar, ir, passes
+    from . import enums, grammar, ir, passes, reflection
     from .builder import Builder
     from .encoder import Encoder
     from .enums import *  # noqa: F403
     from .pipeline import Pipeline
+    from .reflection import reflect
 else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["enums", "grammar", "ir", "passes"],
+            "": ["enums", "grammar", "ir", "passes", "reflection"],
             "spvfast.builder": ["Builder"],
             "spvfast.encoder": ["Encoder"],
             "spvfast.enums": _ENUM_NAMES,
             "spvfast.pipeline": ["Pipeline"],
+            "spvfast.reflection": ["reflect"],
         },
     )
 del TYPE_CHECKING
@@ -53,5 +55,7 @@ __all__ = [
     "load",
     "loads",
     "passes",
+    "reflect",
+    "reflection",
 ]
 __all__ += _ENUM_NAMES

@@ -1,0 +1,43 @@
+"""What a shader expects of the program that runs it: resources, layouts, inputs, outputs and constants."""
+
+from ._entry_points import EntryPoint, KernelArgument, Mode
+from ._facts import Reflection, reflect
+from ._interface import Variable
+from ._merge import LayoutBinding, PipelineLayout, Problem, PushConstantRange, merge
+from ._resources import Access, Block, Descriptor
+from ._specialization import MapEntry, SpecConstant, SpecializationInfo
+from ._types import Array, Image, Matrix, Member, Opaque, Pointer, Scalar, Struct, Type, Vector
+from ._vulkan import DescriptorType, Format, ShaderStage
+
+__all__ = [
+    "Access",
+    "Array",
+    "Block",
+    "Descriptor",
+    "DescriptorType",
+    "EntryPoint",
+    "Format",
+    "Image",
+    "KernelArgument",
+    "LayoutBinding",
+    "MapEntry",
+    "Matrix",
+    "Member",
+    "Mode",
+    "Opaque",
+    "PipelineLayout",
+    "Pointer",
+    "Problem",
+    "PushConstantRange",
+    "Reflection",
+    "Scalar",
+    "ShaderStage",
+    "SpecConstant",
+    "SpecializationInfo",
+    "Struct",
+    "Type",
+    "Variable",
+    "Vector",
+    "merge",
+    "reflect",
+]

@@ -1,0 +1,351 @@
+"""Which global variables a function reaches, and whether it reads, writes or atomically updates them.
+
+Access flows backwards: from a load or store to its pointer, from there to whatever the pointer was made of, and from
+a parameter to its arguments. Only *references* take part: pointers, handles, and composites that hold one.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.string cimport strncmp
+
+from spvfast._native cimport constants as spv
+from spvfast._native.buffer cimport WordBuffer, put_word, put_words
+from spvfast._native.grammar cimport (
+    Entry, find_entry, find_instruction_set, group_of, is_debug_info_set, is_non_semantic_set, result_word,
+)
+from spvfast._native.module cimport ModuleBase
+from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.stream cimport (
+    Stream, definition, definition_of, instruction_at, length_of, opcode_of, result_of, result_type_of, source_id,
+    string_of, table_id,
+)
+
+
+cdef enum:
+    READ = 1
+    WRITE = 2
+    ATOMIC = 4
+    # An id's lowest three bits say what is done through it, the next three what is done through a reference that is
+    # loaded from it, and so on.
+    LEVEL = 3
+    OWN_BITS = 7
+    # What must be assumed of a reference that goes where it cannot be followed.
+    ESCAPES = READ | WRITE
+
+cdef enum Flow:
+    # Values below these are bits that the operand gets in any case.
+    SAME = 8        # The user is the operand, or a part of it.
+    LOADED = 16     # The user was loaded from the operand.
+    STORED = 32     # The operand was stored in the user.
+    COPIED = 64     # What the operand points at was copied into the user.
+
+cdef enum Role:
+    VALUE
+    HANDLE
+    POINTER
+    FUNCTION
+
+
+cdef struct Edge:
+    uint32_t user
+    uint32_t operand
+    uint32_t flow
+    uint32_t next_of_user   # Edges are numbered from 1.
+    uint32_t next_of_owner
+
+
+cdef struct Node:
+    uint32_t first_edge
+    uint32_t first_owned    # A function's or a global's edges to functions and globals.
+    uint32_t link           # A function or parameter: the next parameter. Another pointer: the local it points into.
+    uint16_t access
+    uint8_t role            # For a type, that of its values.
+    uint8_t is_global
+
+
+@cython.final
+cdef class AccessGraph:
+    cdef ModuleBase module
+    cdef const Stream* stream
+    cdef Scratch scratch
+    cdef Node* nodes
+    cdef WordBuffer* edges
+    cdef uint32_t owner
+
+    def __cinit__(self, ModuleBase module not None):
+        self.module = module
+        self.stream = &module.stream
+        self.nodes = <Node*>allocate_zeroed(&self.scratch, sizeof(Node) * self.stream.id_limit)
+        self.edges = allocate_buffer(&self.scratch)
+        self.classify()
+        self.connect()
+        self.propagate()
+
+    def __dealloc__(self):
+        free_scratch(&self.scratch)
+
+    def variables_of(self, *functions):
+        """The access bits of each global variable that these functions, or those that they call, mention."""
+        cdef dict found = {}
+        cdef set seen = {table_id(self.stream, function) for function in functions}
+        cdef list pending = list(seen)
+        cdef const Edge* edge
+        cdef uint32_t number
+        while pending:
+            number = self.nodes[<uint32_t>pending.pop()].first_owned
+            while number:
+                edge = self.edge(number)
+                number = edge.next_of_owner
+                if self.nodes[edge.operand].role != FUNCTION:
+                    variable = source_id(self.stream, edge.operand)
+                    found[variable] = found.get(variable, 0) | self.resource_access(edge)
+                if self.nodes[edge.operand].first_owned and edge.operand not in seen:
+                    seen.add(edge.operand)
+                    pending.append(edge.operand)
+        return found
+
+    def access_of(self, uint32_t id):
+        """The access bits of a pointer or handle, such as a kernel's parameter."""
+        return self.nodes[table_id(self.stream, id)].access & OWN_BITS
+
+    cdef inline Edge* edge(self, uint32_t number) noexcept:
+        return <Edge*>self.edges.words + (number - 1)
+
+    cdef uint32_t resource_access(self, const Edge* edge) noexcept:
+        cdef const uint32_t* variable = definition(self.stream, edge.operand)
+        cdef uint32_t access = carried(edge, self.nodes[edge.user].access)
+        # Loading an image's handle does not read the image.
+        if variable[3] in (spv.StorageClass_UniformConstant, spv.StorageClass_TileAttachmentQCOM):
+            return (access >> LEVEL | (access if access & ATOMIC else 0)) & OWN_BITS
+        return access & OWN_BITS
+
+    cdef void classify(self) noexcept:
+        """Give each id its role, and chain each function's parameters."""
+        cdef uint32_t index, opcode, result, last = 0
+        cdef const uint32_t* words
+        cdef bint in_function = False
+        for index in range(self.stream.count):
+            words = instruction_at(self.stream, index)
+            opcode, result = opcode_of(words), result_of(words)
+            if result_type_of(words):
+                self.nodes[result].role = self.nodes[words[1]].role % FUNCTION
+            elif opcode == spv.OpTypeForwardPointer:
+                self.nodes[words[1]].role = POINTER
+            elif result:
+                self.nodes[result].role = self.role_of_type(words)
+            if opcode == spv.OpFunction:
+                self.nodes[result].role = FUNCTION
+                self.nodes[result].is_global = in_function = True
+                last = result
+            elif opcode == spv.OpFunctionParameter and last:
+                self.nodes[last].link = result
+                last = result
+            elif opcode in (spv.OpVariable, spv.OpUntypedVariableKHR):
+                self.nodes[result].role = POINTER
+                self.nodes[result].is_global = not in_function
+            elif opcode == spv.OpLabel:
+                last = 0
+            elif opcode == spv.OpFunctionEnd:
+                # A function that is only declared may do anything.
+                self.let_parameters_escape(index if last else 0)
+                in_function, last = False, 0
+
+    cdef void let_parameters_escape(self, uint32_t end) noexcept:
+        cdef const uint32_t* words
+        while end:
+            end -= 1
+            words = instruction_at(self.stream, end)
+            if opcode_of(words) == spv.OpFunction:
+                break
+            if opcode_of(words) == spv.OpFunctionParameter:
+                self.nodes[words[2]].access = ESCAPES | ESCAPES << LEVEL
+
+    cdef Role role_of_type(self, const uint32_t* words) noexcept:
+        cdef uint32_t word, opcode = opcode_of(words)
+        if opcode in (spv.OpTypePointer, spv.OpTypeUntypedPointerKHR):
+            return POINTER
+        if opcode in (
+            spv.OpTypeImage, spv.OpTypeSampler, spv.OpTypeSampledImage, spv.OpTypeAccelerationStructureKHR,
+            spv.OpTypeTensorARM, spv.OpTypeVmeImageINTEL, spv.OpTypePipe,
+        ):
+            return HANDLE
+        if opcode in (spv.OpTypeStruct, spv.OpTypeArray, spv.OpTypeRuntimeArray):
+            for word in range(2, length_of(words) if opcode == spv.OpTypeStruct else 3):
+                if self.nodes[words[word]].role:
+                    return HANDLE
+        return VALUE
+
+    cdef int connect(self) except -1:
+        cdef uint32_t index, function = 0
+        cdef const uint32_t* words
+        for index in range(self.stream.count):
+            words = instruction_at(self.stream, index)
+            if opcode_of(words) == spv.OpFunction:
+                function = words[2]
+            elif opcode_of(words) == spv.OpFunctionEnd:
+                function = 0
+            elif function or opcode_of(words) in (spv.OpVariable, spv.OpUntypedVariableKHR):
+                self.owner = function or words[2]
+                self.connect_instruction(words, self.stream.mask + self.stream.offsets[index])
+        return 0
+
+    cdef int connect_instruction(self, const uint32_t* words, const uint8_t* is_id) except -1:
+        cdef uint32_t word, opcode = opcode_of(words), result = result_of(words)
+        if opcode == spv.OpFunctionCall:
+            return self.connect_call(words)
+        if opcode in (spv.OpExtInst, spv.OpExtInstWithForwardRefsKHR) and self.is_remark(words):
+            return 0
+        if opcode in (spv.OpVariable, spv.OpUntypedVariableKHR) and words[3] in (
+            spv.StorageClass_Function, spv.StorageClass_Private
+        ):
+            self.nodes[result].link = result
+        for word in range(result_word(opcode) + 1, length_of(words)):
+            if is_id[word] and self.nodes[words[word]].role and self.is_value(words[word]):
+                self.connect_operand(words, word)
+        return 0
+
+    cdef inline bint is_value(self, uint32_t id) noexcept:
+        cdef const uint32_t* words = definition(self.stream, id)
+        return words != NULL and result_type_of(words)
+
+    cdef bint is_remark(self, const uint32_t* words) noexcept:
+        """Debug information that mentions a variable does not use it."""
+        cdef const uint32_t* imported = definition_of(self.stream, words[3], spv.OpExtInstImport)
+        if imported == NULL:
+            return False
+        return is_non_semantic_set(string_of(imported, 2)) or is_debug_info_set(string_of(imported, 2))
+
+    cdef int connect_call(self, const uint32_t* words) except -1:
+        cdef uint32_t word, parameter = 0
+        if self.nodes[words[3]].role == FUNCTION:
+            self.add(words[2], words[3], SAME)
+            parameter = self.nodes[words[3]].link
+        for word in range(4, length_of(words)):
+            if self.nodes[words[word]].role:
+                self.add(parameter, words[word], SAME if parameter else ESCAPES)
+            parameter = self.nodes[parameter].link
+        return 0
+
+    cdef int connect_operand(self, const uint32_t* words, uint32_t word) except -1:
+        cdef uint32_t opcode = opcode_of(words), operand = words[word], result = result_of(words), local
+        if opcode == spv.OpLoad and word == 3:
+            return self.add(result, operand, READ | (LOADED if self.nodes[result].role else 0))
+        if opcode in (spv.OpVariable, spv.OpUntypedVariableKHR):
+            return self.add(result, operand, STORED)
+        if opcode == spv.OpStore and word == 2:
+            local = self.local_behind(words[1])
+            return self.add(local, operand, STORED if local else ESCAPES)
+        if opcode in (spv.OpCopyMemory, spv.OpCopyMemorySized) and word == 2:
+            return self.add(self.local_behind(words[1]), operand, READ | COPIED)
+        if opcode == spv.OpReturnValue:
+            return self.add(self.owner, operand, SAME)
+        if opcode in (spv.OpImageTexelPointer, spv.OpUntypedImageTexelPointerEXT):
+            return self.add(result, operand, LOADED)
+        if self.nodes[result].role and group_of(opcode) != spv.Class_Atomic:
+            if opcode not in (spv.OpPhi, spv.OpSelect):
+                self.nodes[result].link = self.local_behind(operand)
+            return self.add(result, operand, SAME)
+        if opcode == spv.OpExtInst:
+            return self.add(0, operand, extended_access(self.stream, words))
+        return self.add(0, operand, direct_access(opcode, word, self.nodes[operand].role == POINTER))
+
+    cdef inline uint32_t local_behind(self, uint32_t pointer) noexcept:
+        """The Function or Private variable that it points into, or 0."""
+        cdef uint32_t link = self.nodes[pointer].link
+        return link if self.nodes[link].link == link else 0
+
+    cdef int add(self, uint32_t user, uint32_t operand, uint32_t flow) except -1:
+        cdef Node* node = &self.nodes[operand]
+        cdef Edge edge = Edge(user, operand, flow, self.nodes[user].first_edge, self.nodes[self.owner].first_owned)
+        node.access |= flow & OWN_BITS
+        if flow <= OWN_BITS and not node.is_global:
+            return 0
+        put_words(self.edges, <uint32_t*>&edge, sizeof(Edge) // 4)
+        self.nodes[user].first_edge = <uint32_t>(self.edges.count // (sizeof(Edge) // 4))
+        if node.is_global:
+            self.nodes[self.owner].first_owned = self.nodes[user].first_edge
+        return 0
+
+    cdef int propagate(self) except -1:
+        """Bits are only ever added, so an id is visited at most once for each."""
+        cdef WordBuffer* pending = allocate_buffer(&self.scratch)
+        cdef uint32_t id, number
+        cdef uint16_t access
+        cdef const Edge* edge
+        for id in range(1, self.stream.id_limit):
+            if self.nodes[id].access:
+                put_word(pending, id)
+        while pending.count:
+            pending.count -= 1
+            id = pending.words[pending.count]
+            number = self.nodes[id].first_edge
+            while number:
+                edge = self.edge(number)
+                number = edge.next_of_user
+                access = carried(edge, self.nodes[id].access)
+                if access & ~self.nodes[edge.operand].access:
+                    self.nodes[edge.operand].access |= access
+                    put_word(pending, edge.operand)
+        return 0
+
+
+cdef inline uint16_t carried(const Edge* edge, uint32_t access) noexcept:
+    """What an edge's operand gets from a user that has this access."""
+    if edge.flow & LOADED:
+        access <<= LEVEL
+    elif edge.flow & STORED:
+        access >>= LEVEL
+    elif edge.flow & COPIED:
+        access &= ~(<uint32_t>OWN_BITS)
+    elif not edge.flow & SAME:
+        access = 0
+    return <uint16_t>(access | edge.flow & OWN_BITS)
+
+
+cdef uint32_t direct_access(uint32_t opcode, uint32_t word, bint is_pointer) noexcept:
+    """What an instruction that makes no new reference does through the one in this word."""
+    if opcode == spv.OpAtomicLoad:
+        return ATOMIC | READ
+    if opcode in (spv.OpAtomicStore, spv.OpAtomicFlagClear):
+        return ATOMIC | WRITE
+    if group_of(opcode) == spv.Class_Atomic:
+        return ATOMIC | READ | WRITE
+    if opcode in (
+        spv.OpStore, spv.OpCopyMemory, spv.OpCopyMemorySized, spv.OpImageWrite, spv.OpTensorWriteARM,
+        spv.OpCooperativeMatrixStoreKHR, spv.OpCooperativeMatrixStoreNV, spv.OpCooperativeMatrixStoreTensorNV,
+        spv.OpCooperativeVectorStoreNV, spv.OpSubgroupBlockWriteINTEL, spv.OpSubgroupImageBlockWriteINTEL,
+        spv.OpSubgroupImageMediaBlockWriteINTEL,
+    ):
+        return WRITE
+    if opcode in (spv.OpCooperativeVectorOuterProductAccumulateNV, spv.OpCooperativeVectorReduceSumAccumulateNV):
+        return ATOMIC | READ | WRITE
+    if opcode in (spv.OpGroupAsyncCopy, spv.OpUntypedGroupAsyncCopyKHR):
+        return WRITE if word == 4 else READ
+    if opcode in (spv.OpWritePipe, spv.OpReservedWritePipe):
+        return READ if is_pointer else WRITE
+    if opcode in (spv.OpReadPipe, spv.OpReservedReadPipe):
+        return WRITE if is_pointer else READ
+    if spv.OpImageQueryFormat <= opcode <= spv.OpImageQuerySamples or opcode in (
+        spv.OpArrayLength, spv.OpUntypedArrayLengthKHR, spv.OpTensorQuerySizeARM, spv.OpSizeOf, spv.OpPtrEqual,
+        spv.OpPtrNotEqual, spv.OpPtrDiff, spv.OpGenericPtrMemSemantics, spv.OpLifetimeStart, spv.OpLifetimeStop,
+        spv.OpCompositeExtract, spv.OpUntypedPrefetchKHR,
+    ):
+        return 0
+    if not is_pointer or opcode in (
+        spv.OpCooperativeMatrixLoadKHR, spv.OpCooperativeMatrixLoadNV, spv.OpCooperativeMatrixLoadTensorNV,
+        spv.OpCooperativeVectorLoadNV, spv.OpCooperativeVectorMatrixMulNV, spv.OpCooperativeVectorMatrixMulAddNV,
+        spv.OpSubgroupBlockReadINTEL,
+    ):
+        return READ
+    return ESCAPES
+
+
+cdef uint32_t extended_access(const Stream* stream, const uint32_t* words) noexcept:
+    """In the standard sets, a pointer is for a second result or a store, unless the name says otherwise."""
+    cdef const uint32_t* imported = definition_of(stream, words[3], spv.OpExtInstImport)
+    cdef const Entry* entry = find_entry(find_instruction_set(string_of(imported, 2)), words[4]) if imported else NULL
+    if entry == NULL:
+        return ESCAPES
+    if strncmp(entry.name, "vload", 5) == 0 or strncmp(entry.name, "Interpolate", 11) == 0:
+        return READ
+    return READ if strncmp(entry.name, "printf", 6) == 0 or strncmp(entry.name, "prefetch", 8) == 0 else WRITE
