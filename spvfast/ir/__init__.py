@@ -60,8 +60,11 @@ from ._expressions import (
     Unary,
     ZeroValue,
 )
+from ._infer import Typifier
+from ._infer_math import frexp_result, modf_result
 from ._layout import is_device_address, required_layout, struct
 from ._limits import MAX_NESTING
+from ._literals import literal
 from ._module import (
     Constant,
     EntryPoint,
@@ -74,6 +77,9 @@ from ._module import (
     Module,
     Override,
 )
+from ._namer import ExternalTextureNameKey, NameKey, Namer
+from ._overrides import substitute_overrides
+from ._statement_rules import compare_exchange_result
 from ._statements import (
     AtomicOperation,
     Block,
@@ -149,6 +155,7 @@ from ._types import (
     vec4i,
     vec4u,
 )
+from ._validate import validate
 from ._walk import blocks, map_operands, operands, walk
 
 __all__ = [
@@ -196,6 +203,7 @@ __all__ = [
     "EntryPoint",
     "Expression",
     "ExpressionArena",
+    "ExternalTextureNameKey",
     "Function",
     "FunctionArgument",
     "FunctionInfo",
@@ -231,6 +239,8 @@ __all__ = [
     "MemoryDecorations",
     "Module",
     "ModuleInfo",
+    "NameKey",
+    "Namer",
     "Operand",
     "Override",
     "OverrideRef",
@@ -265,6 +275,7 @@ __all__ = [
     "SwitchCase",
     "Swizzle",
     "Type",
+    "Typifier",
     "Unary",
     "UnaryOperator",
     "Use",
@@ -273,19 +284,23 @@ __all__ = [
     "ZeroValue",
     "blocks",
     "bool_",
+    "compare_exchange_result",
     "component_count",
     "f16",
     "f32",
     "f64",
+    "frexp_result",
     "i8",
     "i16",
     "i32",
     "i64",
     "is_device_address",
+    "literal",
     "map_operands",
     "mat2x2f",
     "mat3x3f",
     "mat4x4f",
+    "modf_result",
     "operands",
     "part_count",
     "part_type",
@@ -293,10 +308,12 @@ __all__ = [
     "scalar_of",
     "shaped",
     "struct",
+    "substitute_overrides",
     "u8",
     "u16",
     "u32",
     "u64",
+    "validate",
     "vec2f",
     "vec2i",
     "vec2u",

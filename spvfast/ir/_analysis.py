@@ -81,8 +81,7 @@ class FunctionInfo:
 
     def _is_source(self, node: Expression) -> bool:
         if isinstance(node, ArgumentRef):
-            is_entry_point = self.function not in self.module.functions.values
-            return not (is_entry_point and self.function.arguments[node.index].binding in _UNIFORM_BUILT_INS)
+            return self.function.arguments[node.index].binding not in _UNIFORM_BUILT_INS
         if isinstance(node, Load):
             return not self._is_read_only(node.pointer)
         if isinstance(node, ImageLoad):

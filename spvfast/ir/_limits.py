@@ -19,5 +19,6 @@ MAX_COMPONENTS = 65532
 
 MAX_GLOBALS = 65535
 MAX_LOCALS = 524287
+MAX_LOCATIONS = 4096
 MAX_TEXT_BYTES = 65535
 """An entry point's name, a file name or a format string, in UTF-8."""

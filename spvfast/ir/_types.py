@@ -212,7 +212,9 @@ class Pointer(Type):
         require(data or cooperative or buffers, f"{self.space.name} memory cannot hold {self.base!r}")
         if self.space is AddressSpace.PhysicalStorage:
             self._set_data(8, 8, (self.base,))
-            self._set(is_constructible=True, scalars=frozenset())
+            # Only its struct member says how a matrix is laid out, so its address cannot stand alone.
+            is_value = StructMember(None, self.base).matrix is None
+            self._set(is_data=is_value, is_constructible=is_value, scalars=frozenset())
 
     @classmethod
     def forward(cls) -> Pointer:
@@ -336,7 +338,9 @@ class StructMember:
     def major_vector(self) -> Vector | None:
         """The run of scalars that lie together in its matrix: a column, or a row if ``row_major``."""
         matrix = self.matrix
-        return matrix and (Vector(matrix.columns, matrix.scalar) if self.row_major else matrix.column)
+        if matrix is None:
+            return None
+        return Vector(matrix.columns, matrix.scalar) if self.row_major else matrix.column
 
     @property
     def effective_matrix_stride(self) -> int:
@@ -412,8 +416,8 @@ class Struct(Type):
 class Image(Type):
     """A texture, storage image, texel buffer, input attachment or external texture.
 
-    ``scalar`` is the type of a texel's components; a ``format`` other than Unknown decides it.
-    ``format`` and ``access`` are for storage images only.
+    ``scalar`` is the type of a texel's components; a ``format`` other than Unknown decides it, and makes the
+    image a storage image. Only those have an ``access``.
     """
 
     dimension: ImageDimension = ImageDimension.D2
@@ -432,6 +436,8 @@ class Image(Type):
         self._set(arrayed=bool(self.arrayed), multisampled=bool(self.multisampled), access=StorageAccess(self.access))
         if self.format is not StorageFormat.Unknown:
             self._set(scalar=_format_scalar(self.format))
+            if self.image_class is ImageClass.Sampled:
+                self._set(image_class=ImageClass.Storage)
         if fault := self._fault():
             raise ValidationError(f"there is no {self}: {fault}")
 

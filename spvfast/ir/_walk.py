@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from ._expressions import Expression, Operand
+from ._module import Module
 from ._statements import Block, If, Loop, Statement, Switch
 from ._types import Array, Atomic, BindingArray, CombinedImageSampler, Matrix, Pointer, Struct, Type, Vector
 
@@ -23,6 +25,7 @@ _OPERAND_FIELDS: dict[type, dict[str, str]] = {
     cls: {field.name: str(field.type) for field in dataclasses.fields(cls) if "Operand" in str(field.type)}
     for cls in _node_classes()
 }
+_NODES_WITH_TYPE = frozenset(cls for cls in _OPERAND_FIELDS if hasattr(cls, "ty"))
 
 
 def _reader(fields: dict[str, str]) -> Callable[[Any], tuple[Operand, ...]]:
@@ -30,7 +33,7 @@ def _reader(fields: dict[str, str]) -> Callable[[Any], tuple[Operand, ...]]:
     names = [name for name in fields if name != "result"]
     if not names:
         return lambda node: ()
-    get = attrgetter(*names)
+    get: Callable[[Any], Any] = attrgetter(*names)
     if fields[names[0]].startswith("tuple") or (len(names) > 1 and all(fields[name] == "Operand" for name in names)):
         return get
     if len(names) == 1:
@@ -96,10 +99,22 @@ def _inner_types(ty: Type) -> list[Type]:
     return [ty.scalar] if isinstance(ty, Vector | Atomic) else []
 
 
-def reachable_types(roots: Iterable[Type]) -> tuple[Type, ...]:
-    """``roots`` and all the types within them, once each and after their parts, except behind a forward pointer."""
+def _named_types(module: Module) -> Iterator[Type]:
+    """The types that ``module`` spells out, as opposed to those that follow from them."""
+    for arena in module.global_variables, module.constants, module.overrides:
+        yield from (item.ty for item in arena.values)
+    for function in module.all_functions():
+        yield from (argument.ty for argument in function.arguments)
+        yield from [function.result.ty] if function.result else []
+        yield from (variable.ty for variable in function.local_variables)
+        nodes: list[Any] = function.expressions.values
+        yield from [node.ty for node in nodes if type(node) in _NODES_WITH_TYPE]
+
+
+def module_types(module: Module, *inferred: Iterable[Type]) -> tuple[Type, ...]:
+    """The types in ``module``, and ``inferred``: once each and after their parts, except behind a forward pointer."""
     found: dict[Type, None] = {}
-    queue = list(dict.fromkeys(roots))
+    queue = list(dict.fromkeys(chain(_named_types(module), *inferred)))
 
     def visit(ty: Type) -> None:
         if ty in found:
