@@ -3,6 +3,8 @@
 from ._analysis import FunctionInfo, ModuleInfo, Use
 from ._arena import Arena, Handle
 from ._bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, ResourceBinding, Sampling, ShaderStage
+from ._builder import Builder
+from ._builder_functions import Callee
 from ._enums import (
     AddressSpace,
     AtomicFunction,
@@ -156,6 +158,7 @@ from ._types import (
     vec4u,
 )
 from ._validate import validate
+from ._values import Place, Value
 from ._walk import blocks, map_operands, operands, walk
 
 __all__ = [
@@ -180,8 +183,10 @@ __all__ = [
     "Block",
     "BlockLayout",
     "Break",
+    "Builder",
     "BuiltIn",
     "Call",
+    "Callee",
     "CollectiveOperation",
     "CombinedImageSampler",
     "Compose",
@@ -245,6 +250,7 @@ __all__ = [
     "Override",
     "OverrideRef",
     "Pending",
+    "Place",
     "Pointer",
     "Printf",
     "Relational",
@@ -279,6 +285,7 @@ __all__ = [
     "Unary",
     "UnaryOperator",
     "Use",
+    "Value",
     "Vector",
     "WorkGroupUniformLoad",
     "ZeroValue",

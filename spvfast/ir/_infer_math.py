@@ -89,6 +89,10 @@ class Signature(NamedTuple):
     others: tuple[_Derive, ...] = ()
     result: _Derive = _same
 
+    def alike(self) -> list[bool]:
+        """For each argument, whether it has the type of the first."""
+        return [True, *(derive is _same for derive in self.others)]
+
 
 _FLOAT = _values("floats", FLOATS)
 _SHORT_FLOAT = _values("f16 or f32 values", FLOATS, "24")

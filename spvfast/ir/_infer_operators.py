@@ -92,8 +92,12 @@ def binary_type(op: BinaryOperator, left: Type, right: Type) -> Type:
         return left
     if op in SHIFTS and count and right is not shaped(u32, count):
         need = f"the count must be {shaped(u32, count)}"
+    elif op is _B.Multiply and isinstance(left, CooperativeMatrix):
+        need = "a cooperative matrix is scaled by its scalar, and multiplied by a multiply-add"
+    elif op is _B.Multiply and Matrix in (type(left), type(right)):
+        need = "the columns of the first must match the rows of the second, and their scalars must match"
     elif op not in SHIFTS and left is not right:
-        need = "their scalars and shapes must fit" if op is _B.Multiply else "they must match"
+        need = "they must match"
     elif kind_of(left) not in _BINARY_KINDS[op]:
         need = f"it takes {KIND_NAMES[_BINARY_KINDS[op]]}"
     else:
