@@ -1,6 +1,7 @@
 """Build the Cython extensions. Metadata is in pyproject.toml."""
 
 import json
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -31,19 +32,25 @@ def write_grammar_header() -> Path:
     return header
 
 
-header = write_grammar_header()
-extensions = [
-    Extension(
-        f"spvfast._native.{source.stem}",
-        [source.as_posix()],
-        include_dirs=[header.parent.as_posix()],
-        depends=[header.as_posix()],
-        # Python's own flags ask for debug information, which doubles the build time and the wheel.
-        extra_compile_args=[] if sys.platform == "win32" or "CFLAGS" in os.environ else ["-O3", "-g0"],
+def extensions() -> list[Extension]:
+    header = write_grammar_header()
+    # Python's own flags ask for debug information, which doubles the build time and the wheel.
+    flags = [] if sys.platform == "win32" or "SPVFAST_OWN_CFLAGS" in os.environ else ["-O3", "-g0"]
+    sources = [
+        Extension(
+            f"spvfast._native.{source.stem}",
+            [source.as_posix()],
+            include_dirs=[header.parent.as_posix()],
+            depends=[header.as_posix()],
+            extra_compile_args=flags,
+        )
+        for source in sorted(Path("src/spvfast/_native").glob("*.pyx"))
+    ]
+    # Where new processes are spawned rather than forked, they cannot find a setup.py that pip is running.
+    workers = os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0
+    return cythonize(
+        sources, include_path=["src"], build_dir="build/cython", compiler_directives=DIRECTIVES, nthreads=workers
     )
-    for source in sorted(Path("src/spvfast/_native").glob("*.pyx"))
-]
-setup(
-    ext_modules=cythonize(extensions, include_path=["src"], build_dir="build/cython", compiler_directives=DIRECTIVES),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+
+
+setup(ext_modules=extensions(), options={"build_ext": {"parallel": os.cpu_count()}})

@@ -7,20 +7,30 @@ from cpython.number cimport PyNumber_Index
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcmp, memset
 
-from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, SCHEMA_WORD, VERSION_WORD
+from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, MAGIC, SCHEMA_WORD, VERSION_WORD
 from spvfast._native.decode cimport decode
 from spvfast._native.header cimport little_endian_words
 from spvfast._native.operands cimport id_object, opcode_object, typed_operands
 from spvfast._native.rewrite cimport write_words
 from spvfast._native.stream cimport (
-    clear_stream, free_stream, length_of, opcode_at, opcode_of, result_of, result_type_of, table_id,
+    borrow_stream, clear_stream, free_stream, length_of, opcode_at, opcode_of, result_of, result_type_of, table_id,
 )
 from spvfast._native.uses cimport build_use_table, users_of
 
 
+# What a module holds until its constructor has run, so that no method meets a NULL.
+cdef uint32_t[HEADER_WORDS] EMPTY_WORDS = [MAGIC, 0x10000, 0, 1, 0]
+cdef Stream EMPTY
+decode(&EMPTY, EMPTY_WORDS, HEADER_WORDS)
+
+
 cdef class ModuleBase:
+    def __cinit__(self):
+        borrow_stream(&self.stream, &EMPTY)
+        self.source_words = EMPTY.words
+
     def __init__(self, data):
-        if self.source_words != NULL:
+        if self.source_words != EMPTY.words:
             raise TypeError("a Module is immutable")
         cdef bytes words = little_endian_words(data)
         cdef const uint32_t* start = <const uint32_t*>PyBytes_AS_STRING(words)

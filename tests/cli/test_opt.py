@@ -1,0 +1,146 @@
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import corpus, spirv_tools
+from tests.support.tools import ROOT, run_spvfast
+from tests.support.words import binary, instruction
+
+SAMPLE = ROOT / "examples" / "shaders" / "blur.comp.spv"
+FLAGS = ["--strip-debug", "--compact-ids"]
+
+
+@pytest.fixture
+def shipped():
+    return spirv_tools.optimize(SAMPLE.read_bytes(), *FLAGS)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    (tmp_path / "in" / "deep.spv").mkdir(parents=True)
+    for name in ("a.spv", "deep.spv/b.spv", "c.bin"):
+        shutil.copy(SAMPLE, tmp_path / "in" / name)
+    return tmp_path / "in"
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("flags", [FLAGS, FLAGS[::-1], [*FLAGS, "--target-env=vulkan1.1", "--skip-validation"]])
+def test_passes_run_in_the_order_of_their_flags(flags):
+    result = run_spvfast("opt", flags[0], "-", *flags[1:], "-o", "-", stdin=SAMPLE.read_bytes())
+    assert (result.stdout, result.stderr) == (spirv_tools.optimize(SAMPLE.read_bytes(), *flags[:2]), b"")
+
+
+def test_a_file_or_a_tree_is_rewritten_in_place(tree, shipped):
+    assert run_spvfast("opt", *FLAGS, tree / "c.bin", "-o", tree / "c.bin").returncode == 0
+    assert run_spvfast("opt", *FLAGS, ".", "-o", ".", cwd=tree).returncode == 0
+    assert files_in(tree) == dict.fromkeys(["a.spv", "deep.spv/b.spv", "c.bin"], shipped)
+
+
+def test_a_tree_is_mirrored_and_an_earlier_output_is_no_input(tree, shipped):
+    for _ in range(2):
+        result = run_spvfast("opt", *FLAGS, tree, "-o", tree / "out")
+        assert files_in(tree / "out") == {"a.spv": shipped, "deep.spv/b.spv": shipped}
+    saved = 2 * (SAMPLE.stat().st_size - len(shipped))
+    assert result.stderr.startswith(b"2 files: ")
+    assert f"{saved:,} saved".encode() in result.stderr
+
+
+def test_glob_and_several_files(tree, tmp_path, shipped):
+    run_spvfast("opt", *FLAGS, tree, SAMPLE, "--glob", "*.bin", "-o", tmp_path / "out")
+    assert files_in(tmp_path / "out") == {"c.bin": shipped, SAMPLE.name: shipped}
+
+
+def test_the_corpus_is_rewritten(tmp_path):
+    assert run_spvfast("opt", *FLAGS, corpus.folder(), "-o", tmp_path).returncode == 0
+    assert files_in(tmp_path).keys() == corpus.binaries().keys()
+
+
+def test_bad_files_are_named_and_the_rest_are_done(tree, tmp_path, shipped):
+    (tree / "0\x1b[31m.spv").write_bytes(SAMPLE.read_bytes()[:102])
+    (tree / "dangling.spv").symlink_to("nowhere")
+    result = run_spvfast("opt", *FLAGS, tree, "-o", tmp_path / "out")
+    assert result.returncode == 1
+    assert rb"0\x1b[31m.spv: word 25" in result.stderr
+    assert b"dangling.spv: the file cannot be read" in result.stderr
+    assert files_in(tmp_path / "out") == {"a.spv": shipped, "deep.spv/b.spv": shipped}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["-O", "a.spv", "-o", "x"], 2, b"-O is not supported"),
+        (["--strip-debg", "a.spv", "-o", "x"], 2, b"Did you mean --strip-debug?"),
+        (["absent.spv", "-o", "x"], 1, b"absent.spv: No such file"),
+        (["a.spv", "-o", "absent/x"], 1, b"absent/x: No such file"),
+        (["-", "-o", "c.bin"], 1, b"<stdin>: word 0: the input is empty"),
+        ([".", "-o", "c.bin"], 1, b"needs a directory"),
+        ([".", "-o", "x", "--glob", "*.none"], 1, b"no file in . matches *.none"),
+        ([".", "-o", "x", "--glob", "../*"], 2, b"within the directory"),
+        (["."], 2, b"-o names"),
+        (["a.spv", "deep.spv/../a.spv", "-o", "x"], 1, b"would both be written"),
+        ([".", "-o", "x", "-j0"], 2, b"at least 1"),
+    ],
+)
+def test_a_failure_is_explained_and_changes_nothing(tree, arguments, code, message):
+    before = files_in(tree)
+    result = run_spvfast("opt", *arguments, cwd=tree)
+    assert (result.returncode, files_in(tree)) == (code, before)
+    assert message in result.stderr
+
+
+def test_if_changed_leaves_a_current_output_alone(tree, tmp_path, shipped):
+    run_spvfast("opt", *FLAGS, tree, "-o", tmp_path / "out")
+    current, stale = tmp_path / "out" / "a.spv", tmp_path / "out" / "deep.spv" / "b.spv"
+    os.utime(current, (1, 1))
+    stale.write_bytes(bytes(len(shipped)))
+    run_spvfast("opt", *FLAGS, tree, "-o", tmp_path / "out", "--if-changed")
+    assert (current.stat().st_mtime, stale.read_bytes()) == (1, shipped)
+
+
+def test_the_c_array_compiles_to_the_same_bytes(tmp_path, shipped):
+    shutil.copy(SAMPLE, tmp_path / '2d "blur"é.spv')
+    run_spvfast("opt", *FLAGS, '2d "blur"é.spv', "--format", "c", "-o", "blur.h", cwd=tmp_path)
+    program = "int main(void) { return !fwrite(shader_2d_blur_spv, sizeof shader_2d_blur_spv, 1, stdout); }"
+    (tmp_path / "main.c").write_text(f'#include <stdio.h>\n#include "blur.h"\n{program}\n')
+    subprocess.run(["cc", "-Wall", "-Werror", "main.c"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout == shipped
+
+
+def test_a_terminal_gets_a_progress_bar(tree, tmp_path):
+    reader, terminal = pty.openpty()
+    subprocess.run([sys.executable, "-m", "spvfast", "opt", tree, "-o", tmp_path / "out"], stderr=terminal, cwd=ROOT)
+    assert b"] 1/2" in os.read(reader, 4096)
+    os.close(reader)
+    os.close(terminal)
+
+
+INTERRUPT_THE_SECOND_WRITE = """
+import os, signal, sys
+from spvfast.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda name, args: name == "os.rename" and "b.spv" in args[1] and signal.raise_signal(signal.SIGINT))
+sys.exit(main())
+"""
+
+
+def test_ctrl_c_leaves_no_partial_file(tree, tmp_path, shipped):
+    command = [sys.executable, "-c", INTERRUPT_THE_SECOND_WRITE, "opt", *FLAGS, tree, "-o", tmp_path / "out"]
+    result = subprocess.run(command, capture_output=True, cwd=ROOT)
+    assert result.returncode == 128 + signal.SIGINT
+    assert files_in(tmp_path / "out") == {"a.spv": shipped}
+
+
+def test_info_summarises_each_file_and_keeps_names_as_text(tmp_path):
+    (tmp_path / "odd.spv").write_bytes(binary(instruction(15, 5, 1, b"\x1b[2J\xff")))
+    result = run_spvfast("info", "absent.spv", SAMPLE, tmp_path / "odd.spv")
+    assert result.returncode == 1
+    for fact in (b"SPIR-V 1.3", b"Glslang", b"main (GLCompute)", b"GLSL.std.450", rb"\x1b[2J\udcff (GLCompute)"):
+        assert fact in result.stdout
