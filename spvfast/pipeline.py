@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ._native.chain import Pass, apply_passes
-from .module import Module
+from ._native.chain import Chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,11 +11,12 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from ._batch import Input
+    from .module import Module
 
 __all__ = ["Pipeline"]
 
 
-class Pipeline(Pass):
+class Pipeline(Chain):
     """Passes that run one after another. Any function from `Module` to `Module` is a pass, and so is a pipeline."""
 
     def __init__(self, *passes: Callable[[Module], Module]) -> None:
@@ -25,12 +25,9 @@ class Pipeline(Pass):
             if isinstance(step, type) or not callable(step):
                 raise TypeError(f"a Pipeline takes passes such as StripDebug(), one per argument, not {step!r}")
         # Flat, so that native passes of nested pipelines run as one chain.
-        self._passes: tuple[Callable[[Module], Module], ...] = tuple(
+        self._passes = tuple(
             inner for step in passes for inner in (step._passes if type(step) is Pipeline else [step])
         )
-
-    def __call__(self, module: Module) -> Module:
-        return apply_passes(module, self._passes)
 
     def map(
         self,

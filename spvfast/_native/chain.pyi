@@ -8,4 +8,7 @@ class Pass:
 
 class NativePass(Pass): ...
 
+class Chain(Pass):
+    _passes: tuple[Callable[[Module], Module], ...]
+
 def apply_passes(module: Module, passes: tuple[Callable[[Module], Module], ...]) -> Module: ...

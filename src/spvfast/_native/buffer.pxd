@@ -27,7 +27,6 @@ cdef struct WordBuffer:
 cdef int grow(WordBuffer* buffer, size_t extra) except -1 nogil
 cdef int refuse_long_instruction(uint32_t opcode, size_t word_count) except -1 nogil
 cdef int refuse_large_module(size_t byte_count) except -1 nogil
-cdef int out_of_memory() except -1 nogil
 
 
 cdef inline void free_buffer(WordBuffer* buffer) noexcept nogil:

@@ -3,6 +3,7 @@
 from libc.stdlib cimport realloc
 
 from spvfast._native.grammar cimport Entry, find_opcode
+from spvfast._native.memory cimport out_of_memory
 
 from spvfast.errors import LimitError
 
@@ -27,7 +28,3 @@ cdef int refuse_long_instruction(uint32_t opcode, size_t word_count) except -1 w
 
 cdef int refuse_large_module(size_t byte_count) except -1 with gil:
     raise LimitError(f"the module takes {byte_count:,} bytes or more, but it must be smaller than 1 GiB")
-
-
-cdef int out_of_memory() except -1 with gil:
-    raise MemoryError()

@@ -51,7 +51,19 @@ cdef class NativePass(Pass):
         return run_native((self,), 0, 1, as_module(module, self))
 
 
-def apply_passes(ModuleBase module not None, tuple passes not None):
+cdef class Chain(Pass):
+    """The part of `Pipeline` that runs for every module."""
+
+    cdef public tuple _passes
+
+    def __cinit__(self):
+        self._passes = ()
+
+    def __call__(self, module):
+        return apply_passes(as_module(module, self), self._passes)
+
+
+cpdef ModuleBase apply_passes(ModuleBase module, tuple passes):
     """Run the passes in order. Neighbouring native ones share one stream, with no module made between them."""
     cdef Py_ssize_t stop, start = 0
     while start < len(passes):

@@ -1,15 +1,16 @@
 """Build the index of a word stream: where instructions start, which words are ids, and what defines each id."""
 
 from libc.stdint cimport int64_t, uint8_t
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy, memset, strlen
 
-from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_buffer, out_of_memory, put_word
+from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_buffer, put_word
 from spvfast._native.constants cimport Kind_LiteralContextDependentNumber, Kind_LiteralString, Kind_Unknown
 from spvfast._native.grammar cimport (
     LITERAL_WORDS, SHAPE_COUNT, SHAPE_WORDS, SHAPES, SHORT_VALUES, TABLES, Entry, Shape, find_opcode, is_id_kind,
     result_word,
 )
+from spvfast._native.memory cimport allocate_array
 from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, literal_length, next_operand, open_reader,
     read_from, read_instruction,
@@ -46,9 +47,7 @@ cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except
 cdef int allocate_index(Stream* stream) except -1 nogil:
     # A shape's whole mask is stored at once, so the last one reaches past the end.
     cdef size_t mask_size = (<size_t>stream.word_count + SHAPE_WORDS + 3) // 4 * 4
-    cdef void* memory = malloc(4 * (<size_t>stream.id_limit + stream.count + 1) + mask_size)
-    if memory == NULL:
-        return out_of_memory()
+    cdef void* memory = allocate_array(4 * (<size_t>stream.id_limit + stream.count + 1) + mask_size)
     free(stream.owned_index)
     stream.owned_index = memory
     stream.definitions = <uint32_t*>memory
@@ -254,10 +253,8 @@ cdef int compare_words(const void* left, const void* right) noexcept nogil:
 
 
 cdef int number_densely(Stream* stream) except -1 nogil:
-    cdef uint32_t* dense = <uint32_t*>malloc(4 * <size_t>stream.word_count)
+    cdef uint32_t* dense = <uint32_t*>allocate_array(4 * <size_t>stream.word_count)
     cdef size_t i
-    if dense == NULL:
-        return out_of_memory()
     for i in range(stream.word_count):
         dense[i] = table_id(stream, stream.words[i]) if stream.mask[i] else stream.words[i]
     stream.words = dense

@@ -10,6 +10,7 @@ from libc.string cimport memcmp, memset
 from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, MAGIC, SCHEMA_WORD, VERSION_WORD
 from spvfast._native.decode cimport decode
 from spvfast._native.header cimport little_endian_words
+from spvfast._native.memory cimport expect_to_fill
 from spvfast._native.operands cimport id_object, opcode_object, typed_operands
 from spvfast._native.rewrite cimport write_words
 from spvfast._native.stream cimport (
@@ -304,6 +305,7 @@ cdef uint32_t look_up_id(const Stream* stream, object id) except? 0:
 
 cdef bytes stream_bytes(const Stream* stream):
     cdef bytes data = PyBytes_FromStringAndSize(NULL, 4 * <size_t>stream.word_count)
+    expect_to_fill(PyBytes_AS_STRING(data), len(data))
     write_words(stream, <uint32_t*>PyBytes_AS_STRING(data))
     return data
 

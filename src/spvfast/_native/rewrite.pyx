@@ -1,13 +1,13 @@
 """Change a stream and carry its index along."""
 
 from libc.stdint cimport UINT32_MAX, uint64_t
-from libc.stdlib cimport malloc
 from libc.string cimport memchr, memcpy, memmove
 
-from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, free_buffer, out_of_memory, reserve
+from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, free_buffer, reserve
 from spvfast._native.constants cimport OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR
 from spvfast._native.decode cimport allocate_index, decode
 from spvfast._native.grammar cimport Entry, find_opcode
+from spvfast._native.memory cimport allocate_array
 from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
 from spvfast._native.scratch cimport allocate
 from spvfast._native.stream cimport (
@@ -86,9 +86,7 @@ cdef inline void move_words(Stream* stream, const Stream* source, uint32_t start
 cdef int allocate_borrowed(Stream* stream) except -1 nogil:
     """Point the borrowed parts at uninitialised memory of the stream's own."""
     if stream.owned_words == NULL:
-        stream.owned_words = malloc(4 * <size_t>stream.word_count)
-        if stream.owned_words == NULL:
-            return out_of_memory()
+        stream.owned_words = allocate_array(4 * <size_t>stream.word_count)
         stream.words = <uint32_t*>stream.owned_words
     return allocate_index(stream) if stream.owned_index == NULL else 0
 

@@ -1,8 +1,9 @@
 # Working memory that is freed all at once, so that a kernel can raise at any point without leaking.
 
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free
 
-from spvfast._native.buffer cimport WordBuffer, free_buffer, out_of_memory
+from spvfast._native.buffer cimport WordBuffer, free_buffer
+from spvfast._native.memory cimport allocate_array, expect_to_fill, out_of_memory
 
 
 # Each block is its own allocation, so AddressSanitizer sees an overrun.
@@ -16,10 +17,8 @@ cdef struct Scratch:
     Block* last
 
 
-cdef inline void* _chain(Scratch* scratch, void* memory) except NULL nogil:
+cdef inline void* _chain(Scratch* scratch, void* memory) noexcept nogil:
     cdef Block* block = <Block*>memory
-    if block == NULL:
-        out_of_memory()
     block.previous = scratch.last
     block.is_buffer = False
     scratch.last = block
@@ -27,11 +26,15 @@ cdef inline void* _chain(Scratch* scratch, void* memory) except NULL nogil:
 
 
 cdef inline void* allocate(Scratch* scratch, size_t size) except NULL nogil:
-    return _chain(scratch, malloc(sizeof(Block) + size))
+    return _chain(scratch, allocate_array(sizeof(Block) + size))
 
 
 cdef inline void* allocate_zeroed(Scratch* scratch, size_t size) except NULL nogil:
-    return _chain(scratch, calloc(1, sizeof(Block) + size))
+    cdef void* memory = calloc(1, sizeof(Block) + size)
+    if memory == NULL:
+        out_of_memory()
+    expect_to_fill(memory, size)
+    return _chain(scratch, memory)
 
 
 cdef inline WordBuffer* allocate_buffer(Scratch* scratch) except NULL nogil:
