@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import enums, grammar, ir, passes, reflection
+    from . import backend, enums, grammar, ir, passes, reflection
     from .builder import Builder
     from .encoder import Encoder
     from .enums import *  # noqa: F403
@@ -25,7 +25,7 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["enums", "grammar", "ir", "passes", "reflection"],
+            "": ["backend", "enums", "grammar", "ir", "passes", "reflection"],
             "spvfast.builder": ["Builder"],
             "spvfast.encoder": ["Encoder"],
             "spvfast.enums": _ENUM_NAMES,
@@ -49,6 +49,7 @@ __all__ = [
     "Pipeline",
     "UnsupportedError",
     "ValidationError",
+    "backend",
     "enums",
     "grammar",
     "ir",

@@ -1,0 +1,112 @@
+"""The state of the function that is being written."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from .. import ir
+from ..enums import Op
+from ..module import Id
+from ._access import Place, Root
+from ._code import Blocks, Code
+from ._context import Context
+from ._types import EXPLICIT
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    """Makes the name keys of one function or entry point."""
+
+    argument: Callable[[int], ir.NameKey]
+    local: Callable[[ir.Handle[ir.LocalVariable]], ir.NameKey]
+    oob_local: Callable[[ir.Type], ir.NameKey]
+
+    @classmethod
+    def of_function(cls, handle: ir.Handle[ir.Function]) -> Keys:
+        key = ir.NameKey
+        return cls(*(partial(kind, handle) for kind in (key.FunctionArgument, key.FunctionLocal, key.FunctionOobLocal)))
+
+    @classmethod
+    def of_entry_point(cls, index: int) -> Keys:
+        key = ir.NameKey
+        variants = key.EntryPointArgument, key.EntryPointLocal, key.EntryPointOobLocal
+        return cls(*(partial(variant, index) for variant in variants))
+
+
+@dataclass(slots=True)
+class Jump:
+    """Where Break or Continue goes."""
+
+    label: Id
+    is_taken: bool = False
+
+
+class FunctionCode(Blocks):
+    """An expression that has been written is in `ids` if it is a value, and in `places` if it is a pointer or handle.
+
+    A device address can be in both. `spilled` has the parts of values that were put in a variable to be indexed.
+    """
+
+    def __init__(self, context: Context, info: ir.FunctionInfo, keys: Keys) -> None:
+        super().__init__(context, info.function.expressions.values, info.types)
+        self.info = info
+        self.keys = keys
+        self.policies = context.options.bounds_check_policies
+        self.places: dict[int, Place] = {}
+        self.spilled: dict[int, Place] = {}
+        self.spill_variables: dict[int, Id] = {}
+        self.oob_locals: dict[ir.Type, list[Id]] = {}
+        self.arguments: list[Id | Place] = []
+        self.locals: list[Place] = []
+        self.named: dict[int, str] = dict(info.function.named_expressions.items())
+        self.break_to: Jump | None = None
+        self.continue_to: Jump | None = None
+        self.in_continuing = False
+        self.current: ir.Statement | int | None = None
+        self.source_line: ir.SourceLine | None = None
+
+    @property
+    def position(self) -> str:
+        """Where in the function the writer is, for an error."""
+        current, where = self.current, ""
+        if isinstance(current, int):
+            where = f", expression {current} ({type(self.nodes[current]).__name__})"
+        elif current is not None:
+            where = f", {type(current).__name__} statement"
+        return where + (f" at {self.source_line}" if self.source_line else "")
+
+    def leave(self, value: Id | None) -> None:
+        """Return."""
+        self.end(Op.Return) if value is None else self.end(Op.ReturnValue, value)
+
+    def place(self, pointer: int) -> Place:
+        return self.places.get(pointer) or self._behind_address(pointer)
+
+    def _behind_address(self, pointer: int) -> Place:
+        ty = self.types[pointer]
+        assert isinstance(ty, ir.Pointer)
+        return Root(self.ids[pointer], ty.base, ty.space, self.policies.buffer, EXPLICIT), ()
+
+    def local_place(self, variable: Id, ty: ir.Type) -> Place:
+        return Root(variable, ty, ir.AddressSpace.Function, self.policies.index), ()
+
+    def optional(self, handle: int | None) -> Id | None:
+        return None if handle is None else self.ids[handle]
+
+    def is_needed_as_value(self, handle: int) -> bool:
+        """Whether anything uses it other than to index it or to reach the memory behind it."""
+        return self.info.use_counts[handle] > self._uses_as_place[handle]
+
+    @cached_property
+    def _uses_as_place(self) -> Counter[int | None]:
+        users: list[object] = []
+        for statement in ir.walk(self.info.function.body):
+            users += self.nodes[statement.start : statement.stop] if type(statement) is ir.Emit else [statement]
+        return Counter(getattr(user, "base", getattr(user, "pointer", None)) for user in users)
+
+    @cached_property
+    def override_code(self) -> Code:
+        return self.context.overrides.function_code()

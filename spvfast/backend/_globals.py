@@ -1,0 +1,69 @@
+"""Global variables and their bindings."""
+
+from __future__ import annotations
+
+from .. import ir
+from ..enums import Decoration
+from ..module import Id
+from ._access import INTO_HANDLES, AccessTypeAdjustment, Root
+from ._context import Context
+from ._options import BindingTarget, WorkgroupZeroing
+from ._types import BUFFER_SPACES, STORAGE_CLASSES, Flavour
+
+
+def declare_global(context: Context, handle: ir.Handle[ir.GlobalVariable], target: BindingTarget | None) -> Root:
+    variable, key = context.module.global_variables[handle], ir.NameKey.GlobalVariable(handle)
+    ty, space = variable.ty, variable.space
+    if isinstance(ty, ir.BindingArray) and target and target.binding_array_size:
+        ty = ir.BindingArray(ty.base, target.binding_array_size)
+    flavour, is_buffer = context.types.flavour_in(space, ty), space in BUFFER_SPACES
+    if is_buffer:
+        result = _buffer(context, ty, space, flavour, context.names.of(key))
+    else:
+        result = context.variable(STORAGE_CLASSES[space], ty, initializer(context, variable))
+    context.names.give(result, key)
+    _decorate(context, result, variable, target)
+    policies = context.options.bounds_check_policies
+    policy = policies.buffer if space in (ir.AddressSpace.Storage, ir.AddressSpace.Uniform) else policies.index
+    adjustment = INTO_HANDLES if space is ir.AddressSpace.Handle else AccessTypeAdjustment.NONE
+    return Root(result, ty, space, policy, flavour, adjustment, is_buffer, ir.MemoryDecorations(variable.memory))
+
+
+def initializer(context: Context, variable: ir.GlobalVariable) -> Id | None:
+    zeroed_natively = context.options.zero_initialize_workgroup_memory is WorkgroupZeroing.Native
+    if variable.space is ir.AddressSpace.Private or (variable.space is ir.AddressSpace.WorkGroup and zeroed_natively):
+        return context.constants.initializer(variable.ty, variable.init)
+    return None
+
+
+def _buffer(context: Context, ty: ir.Type, space: ir.AddressSpace, flavour: Flavour, name: str) -> Id:
+    builder, types, storage_class = context.builder, context.types, STORAGE_CLASSES[space]
+    if space is ir.AddressSpace.Storage:
+        context.target.require_extension("SPV_KHR_storage_buffer_storage_class", (1, 3))
+    types.require_narrow_access(ty, space)
+    if isinstance(ty, ir.Struct | ir.BindingArray):
+        block = types.id(ty, flavour, block=True)
+    else:
+        block = types.wrapper(ty, flavour, name)
+    return builder.variable(builder.type_pointer(storage_class, block), storage_class)
+
+
+def _decorate(context: Context, result: Id, variable: ir.GlobalVariable, target: BindingTarget | None) -> None:
+    decorate = context.builder.decorate
+    if target:
+        decorate(result, Decoration.DescriptorSet, target.descriptor_set)
+        decorate(result, Decoration.Binding, target.binding)
+    if variable.input_attachment_index is not None:
+        decorate(result, Decoration.InputAttachmentIndex, variable.input_attachment_index)
+    element = variable.ty.base if isinstance(variable.ty, ir.BindingArray) else variable.ty
+    access = element.access if isinstance(element, ir.Image) else variable.access
+    # The Vulkan memory model bans the last two, and has operands on each access instead.
+    memory = 0 if context.vulkan_memory_model else variable.memory
+    for decoration, applies in (
+        (Decoration.NonReadable, not access & ir.StorageAccess.LOAD),
+        (Decoration.NonWritable, not access & ir.StorageAccess.STORE),
+        (Decoration.Coherent, memory & ir.MemoryDecorations.COHERENT),
+        (Decoration.Volatile, memory & ir.MemoryDecorations.VOLATILE),
+    ):
+        if applies:
+            decorate(result, decoration)

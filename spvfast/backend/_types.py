@@ -1,0 +1,333 @@
+"""SPIR-V types for IR types. An array or struct has one for each flavour of memory that holds it."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import ir
+from ..enums import Capability, Decoration, Dim, ImageFormat, Scope, StorageClass
+from ..errors import LimitError
+from ..grammar import describe
+from ..module import Id
+
+if TYPE_CHECKING:
+    from ._context import Context
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+MAX_MEMBERS = 16383
+MAX_UNROLLED = 64
+"""Arrays longer than this are handled by a loop where each element needs code."""
+
+
+class Flavour(enum.IntEnum):
+    PLAIN = 0
+    """No layout, which Vulkan forbids outside buffers: values, and Function, Private and Workgroup memory."""
+    EXPLICIT = 1
+    """Offsets and strides, for buffers."""
+    STD140 = 2
+    """The same bytes, with each matrix whose stride a uniform buffer forbids declared as its columns."""
+
+
+PLAIN, EXPLICIT, STD140 = Flavour
+
+STORAGE_CLASSES = {
+    ir.AddressSpace.Function: StorageClass.Function,
+    ir.AddressSpace.Private: StorageClass.Private,
+    ir.AddressSpace.WorkGroup: StorageClass.Workgroup,
+    ir.AddressSpace.Uniform: StorageClass.Uniform,
+    ir.AddressSpace.Storage: StorageClass.StorageBuffer,
+    ir.AddressSpace.Immediate: StorageClass.PushConstant,
+    ir.AddressSpace.Handle: StorageClass.UniformConstant,
+    ir.AddressSpace.PhysicalStorage: StorageClass.PhysicalStorageBuffer,
+}
+_SCALAR_CAPABILITIES = {
+    **dict.fromkeys([ir.i8, ir.u8], Capability.Int8),
+    **dict.fromkeys([ir.i16, ir.u16], Capability.Int16),
+    **dict.fromkeys([ir.i64, ir.u64], Capability.Int64),
+    ir.f16: Capability.Float16,
+    ir.f64: Capability.Float64,
+}
+# By the scalar's width in bytes.
+_STORAGE_BUFFER_ACCESS = {1: Capability.StorageBuffer8BitAccess, 2: Capability.StorageBuffer16BitAccess}
+_NARROW_ACCESS = {
+    ir.AddressSpace.Storage: _STORAGE_BUFFER_ACCESS,
+    ir.AddressSpace.PhysicalStorage: _STORAGE_BUFFER_ACCESS,
+    ir.AddressSpace.Uniform: {
+        1: Capability.UniformAndStorageBuffer8BitAccess,
+        2: Capability.UniformAndStorageBuffer16BitAccess,
+    },
+    ir.AddressSpace.Immediate: {1: Capability.StoragePushConstant8, 2: Capability.StoragePushConstant16},
+}
+BUFFER_SPACES = frozenset(_NARROW_ACCESS)
+_DIMENSIONS = {
+    ir.ImageDimension.D1: Dim.Dim1D,
+    ir.ImageDimension.D2: Dim.Dim2D,
+    ir.ImageDimension.D3: Dim.Dim3D,
+    ir.ImageDimension.Cube: Dim.Cube,
+    ir.ImageDimension.Buffer: Dim.Buffer,
+}
+
+
+class Memo(dict[K, V]):
+    """A table that fills itself, so that a hit costs no call."""
+
+    def __init__(self, compute: Callable[[K], V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: K) -> V:
+        value = self[key] = self._compute(key)
+        return value
+
+
+def parts(ty: ir.Type) -> list[ir.Type]:
+    """The types directly within an array or struct."""
+    if isinstance(ty, ir.Struct):
+        return [member.ty for member in ty.members]
+    return [ty.base] if isinstance(ty, ir.Array | ir.BindingArray) else []
+
+
+def _image_capabilities(image: ir.Image) -> list[Capability]:
+    stored = image.image_class is ir.ImageClass.Storage
+    needs = {
+        Capability.Image1D if stored else Capability.Sampled1D: image.dimension is ir.ImageDimension.D1,
+        Capability.ImageBuffer if stored else Capability.SampledBuffer: image.dimension is ir.ImageDimension.Buffer,
+        Capability.ImageCubeArray if stored else Capability.SampledCubeArray: (
+            image.dimension is ir.ImageDimension.Cube and image.arrayed
+        ),
+        Capability.InputAttachment: image.image_class is ir.ImageClass.Subpass,
+        Capability.StorageImageMultisample: stored and image.multisampled,
+        Capability.ImageMSArray: stored and image.multisampled and image.arrayed,
+        Capability.Int64ImageEXT: image.scalar.width == 8,
+    }
+    of_format = describe(ImageFormat[image.format.spirv_name]).capabilities
+    return [*(capability for capability, needed in needs.items() if needed), *of_format]
+
+
+class Types:
+    """Declares types, with their layout, names and capabilities, as they are first asked for."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._builder = context.builder
+        self._ids: dict[tuple[ir.Type, Flavour, bool], Id] = {}
+        self._undefined_pointers: list[tuple[ir.Pointer, Id]] = []
+        self._depth = 0
+        self.plain: Memo[ir.Type, Id] = Memo(self.id)
+        self.pointers: Memo[tuple[StorageClass, ir.Type, Flavour, bool], Id] = Memo(
+            lambda key: self._builder.type_pointer(key[0], self.id(*key[1:]))
+        )
+        self.holds_address: Memo[ir.Type, bool] = Memo(
+            lambda ty: isinstance(ty, ir.Pointer) or any(self.holds_address[part] for part in parts(ty))
+        )
+        self.holds_long_array: Memo[ir.Type, bool] = Memo(self._holds_long_array)
+        self._has_twin: Memo[ir.Struct, bool] = Memo(
+            lambda ty: any(self.member_flavour(member, STD140) is STD140 for member in ty.members)
+        )
+        self.twin_indices: Memo[ir.Struct, list[int]] = Memo(
+            lambda ty: [0, *accumulate(self.split_columns(member, STD140) or 1 for member in ty.members)]
+        )
+        """For each member of a struct, the index of its first member in the std140 twin."""
+
+    def _holds_long_array(self, ty: ir.Type) -> bool:
+        if isinstance(ty, ir.Array) and not (isinstance(ty.size, int) and ty.size <= MAX_UNROLLED):
+            return True
+        return any(self.holds_long_array[part] for part in parts(ty))
+
+    def flavour_in(self, space: ir.AddressSpace, ty: ir.Type) -> Flavour:
+        """The flavour of a variable. It is STD140 only if the type really has a twin."""
+        if space is ir.AddressSpace.Uniform and self._context.module.block_layout < ir.BlockLayout.UniformStandard:
+            return self.member_flavour(ir.StructMember(None, ty.base if type(ty) is ir.BindingArray else ty), STD140)
+        return EXPLICIT if space in BUFFER_SPACES else PLAIN
+
+    def member_flavour(self, member: ir.StructMember, outer: Flavour) -> Flavour:
+        if outer is not STD140:
+            return outer
+        if member.matrix:
+            return STD140 if not member.row_major and member.effective_matrix_stride < 16 else EXPLICIT
+        ty = member.ty
+        while isinstance(ty, ir.Array):
+            ty = ty.base
+        return STD140 if isinstance(ty, ir.Struct) and self._has_twin[ty] else EXPLICIT
+
+    def split_columns(self, member: ir.StructMember, outer: Flavour) -> int:
+        """How many members a matrix becomes in its struct's twin, or 0 if the member stays whole."""
+        return member.ty.columns if type(member.ty) is ir.Matrix and self.member_flavour(member, outer) is STD140 else 0
+
+    def pointer(self, storage_class: StorageClass, ty: ir.Type) -> Id:
+        """A pointer to the plain flavour of `ty`."""
+        return self.pointers[storage_class, ty, PLAIN, False]
+
+    def id(self, ty: ir.Type, flavour: Flavour = PLAIN, block: bool = False) -> Id:
+        """The type in one flavour. With `block`, the struct that is a whole buffer, which has an id of its own."""
+        if flavour is not STD140 and not parts(ty):
+            flavour = PLAIN
+        key = ty, flavour, isinstance(ty, ir.Struct) and (block or not ty.is_sized)
+        if key not in self._ids:
+            self._depth += 1
+            self._ids[key] = _DECLARERS[type(ty)](self, *key)
+            # The struct behind a forward pointer may be one that is being declared, so it waits for the outermost.
+            while self._depth == 1 and self._undefined_pointers:
+                self._define_address(*self._undefined_pointers.pop())
+            self._depth -= 1
+        return self._ids[key]
+
+    def require_narrow_access(self, ty: ir.Type, space: ir.AddressSpace) -> None:
+        for scalar in sorted(ty.scalars, key=str):
+            if capability := _NARROW_ACCESS.get(space, {}).get(scalar.width):
+                self._context.target.require(f"{scalar} in {space.name} memory", capability)
+
+    def wrapper(self, ty: ir.Type, flavour: Flavour, name: str) -> Id:
+        """A new Block whose one member is a buffer that is no struct."""
+        block = self._builder.type_struct(self.id(ty, flavour), id=self._builder.new_id())
+        self._builder.decorate(block, Decoration.Block)
+        self._lay_out(block, 0, ir.StructMember(None, ty), flavour)
+        self._context.names.invent(block, f"{name}_block")
+        self._context.names.member(block, 0, name)
+        return block
+
+    def label(self, ty: ir.Type) -> str:
+        """What to call a type within the name of something else."""
+        return self._context.names.of(ir.NameKey.Type(ty)) if isinstance(ty, ir.Struct) else str(ty)
+
+    def _scalar(self, ty: ir.Scalar, *_: object) -> Id:
+        if ty in _SCALAR_CAPABILITIES:
+            self._context.target.require(ty, _SCALAR_CAPABILITIES[ty])
+        if ty.is_integer:
+            return self._builder.type_int(8 * ty.width, int(ty.kind is ir.ScalarKind.Sint))
+        return self._builder.type_bool() if ty is ir.bool_ else self._builder.type_float(8 * ty.width)
+
+    def _matrix(self, ty: ir.Matrix, flavour: Flavour, _: bool) -> Id:
+        column = self.id(ty.column)
+        if flavour is not STD140:
+            return self._builder.type_matrix(column, ty.columns)
+        twin = self._builder.type_struct(*[column] * ty.columns, id=self._builder.new_id())
+        self._context.names.invent(twin, f"std140_{ty}")
+        self._lay_out_columns(twin, 0, ir.StructMember(None, ty), "")
+        return twin
+
+    def _cooperative_matrix(self, ty: ir.CooperativeMatrix, *_: object) -> Id:
+        self._context.target.require(ty, Capability.VulkanMemoryModel)
+        self._context.target.require(ty, Capability.CooperativeMatrixKHR)
+        numbers = (Scope.Subgroup, ty.rows, ty.columns, ty.role.to_spirv())
+        scope, rows, columns, use = (self._context.constants.u32[int(number)] for number in numbers)
+        return self._builder.type_cooperative_matrix_khr(self.id(ty.scalar), scope, rows, columns, use)
+
+    def _atomic(self, ty: ir.Atomic, *_: object) -> Id:
+        return self.id(ty.scalar)
+
+    def _pointer(self, ty: ir.Pointer, *_: object) -> Id:
+        if ty.space is not ir.AddressSpace.PhysicalStorage:
+            return self.pointer(STORAGE_CLASSES[ty.space], ty.base)
+        self._context.target.require("a device address", Capability.PhysicalStorageBufferAddresses)
+        if not ty.is_forward:
+            return self._define_address(ty, None)
+        pointer = self._builder.new_id()
+        self._builder.type_forward_pointer(pointer, StorageClass.PhysicalStorageBuffer)
+        self._undefined_pointers.append((ty, pointer))
+        return pointer
+
+    def _define_address(self, ty: ir.Pointer, pointer: Id | None) -> Id:
+        self.require_narrow_access(ty.base, ty.space)
+        return self._builder.type_pointer(StorageClass.PhysicalStorageBuffer, self.id(ty.base, EXPLICIT), id=pointer)
+
+    def length(self, size: int | ir.Pending) -> Id:
+        """The constant for the length of an array."""
+        if isinstance(size, ir.Pending):
+            return self._context.overrides.size(size)
+        return self._context.constants.u32[size]
+
+    def _repeated(self, element: Id, size: int | ir.Pending | None, own_id: Id | None = None) -> Id:
+        if size is None:
+            return self._builder.type_runtime_array(element, id=own_id)
+        return self._builder.type_array(element, self.length(size), id=own_id)
+
+    def _array(self, ty: ir.Array, flavour: Flavour, _: bool) -> Id:
+        if flavour is PLAIN:
+            return self._repeated(self.id(ty.base), ty.size)
+        array = self._repeated(self.id(ty.base, flavour), ty.size, self._builder.new_id())
+        self._builder.decorate(array, Decoration.ArrayStride, ty.stride)
+        if flavour is STD140:
+            self._context.names.invent(array, f"std140_{ty}")
+        return array
+
+    def _binding_array(self, ty: ir.BindingArray, flavour: Flavour, _: bool) -> Id:
+        if ty.size is None:
+            self._context.target.require(ty, Capability.RuntimeDescriptorArray)
+        return self._repeated(self.id(ty.base, flavour, block=True), ty.size)
+
+    def _struct(self, ty: ir.Struct, flavour: Flavour, block: bool) -> Id:
+        names, member_types, first_indices = self._context.names, list[Id](), []
+        for member in ty.members:
+            first_indices.append(len(member_types))
+            if columns := self.split_columns(member, flavour):
+                member_types += [self.id(ir.part_type(member.ty))] * columns
+            else:
+                member_types.append(self.id(member.ty, self.member_flavour(member, flavour)))
+        if len(member_types) > MAX_MEMBERS:
+            raise LimitError(
+                f"with its matrices split, {ty} has {len(member_types)} members; the limit is {MAX_MEMBERS}"
+            )
+        struct = self._builder.type_struct(*member_types, id=self._builder.new_id())
+        if block:
+            self._builder.decorate(struct, Decoration.Block)
+        if flavour is STD140:
+            names.invent(struct, f"std140_{self.label(ty)}")
+        else:
+            names.give(struct, ir.NameKey.Type(ty))
+        for number, (member, index) in enumerate(zip(ty.members, first_indices, strict=True)):
+            name = names.of(ir.NameKey.StructMember(ty, number))
+            if self.split_columns(member, flavour):
+                self._lay_out_columns(struct, index, member, f"{name}_")
+            else:
+                names.member(struct, index, name)
+                self._lay_out(struct, index, member, self.member_flavour(member, flavour))
+        return struct
+
+    def _lay_out(self, struct: Id, index: int, member: ir.StructMember, flavour: Flavour) -> None:
+        decorate = self._builder.member_decorate
+        if flavour is not PLAIN:
+            decorate(struct, index, Decoration.Offset, member.offset)
+        if flavour is EXPLICIT and member.matrix:
+            decorate(struct, index, Decoration.RowMajor if member.row_major else Decoration.ColMajor)
+            decorate(struct, index, Decoration.MatrixStride, member.effective_matrix_stride)
+
+    def _lay_out_columns(self, struct: Id, first: int, member: ir.StructMember, prefix: str) -> None:
+        for column in range(ir.part_count(member.ty) or 0):
+            offset = member.offset + column * member.effective_matrix_stride
+            self._builder.member_decorate(struct, first + column, Decoration.Offset, offset)
+            self._context.names.member(struct, first + column, f"{prefix}col{column}")
+
+    def _image(self, ty: ir.Image, *_: object) -> Id:
+        for capability in _image_capabilities(ty):
+            self._context.target.require(ty, capability)
+        kind = ty.image_class
+        return self._builder.type_image(
+            self.id(ty.scalar),
+            Dim.SubpassData if kind is ir.ImageClass.Subpass else _DIMENSIONS[ty.dimension],
+            int(kind is ir.ImageClass.Depth),
+            int(ty.arrayed),
+            int(ty.multisampled),
+            2 if kind in (ir.ImageClass.Storage, ir.ImageClass.Subpass) else 1,
+            ImageFormat[ty.format.spirv_name],
+        )
+
+
+_DECLARERS: dict[type, Callable[[Types, Any, Flavour, bool], Id]] = {
+    ir.Scalar: Types._scalar,
+    ir.Vector: lambda types, ty, *_: types._builder.type_vector(types.id(ty.scalar), ty.size),
+    ir.Matrix: Types._matrix,
+    ir.CooperativeMatrix: Types._cooperative_matrix,
+    ir.Atomic: Types._atomic,
+    ir.Pointer: Types._pointer,
+    ir.Array: Types._array,
+    ir.BindingArray: Types._binding_array,
+    ir.Struct: Types._struct,
+    ir.Image: Types._image,
+    ir.Sampler: lambda types, *_: types._builder.type_sampler(),
+    ir.CombinedImageSampler: lambda types, ty, *_: types._builder.type_sampled_image(types.id(ty.image)),
+}

@@ -1,0 +1,136 @@
+"""The Input and Output variables of an entry point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import ir
+from ..enums import BuiltIn, Capability, Decoration, Op, StorageClass
+from ..module import Id
+from ._code import Code, with_scalar
+from ._operators import convert
+
+_B, _C = ir.BuiltIn, Capability
+
+# Those that SPIR-V spells differently.
+_BUILT_INS = {
+    _B.ClipDistances: BuiltIn.ClipDistance,
+    _B.CullDistances: BuiltIn.CullDistance,
+    _B.PrimitiveShadingRate: BuiltIn.PrimitiveShadingRateKHR,
+    _B.ShadingRate: BuiltIn.ShadingRateKHR,
+    _B.FragStencilRef: BuiltIn.FragStencilRefEXT,
+    _B.SampleIndex: BuiltIn.SampleId,
+    _B.PrimitiveIndex: BuiltIn.PrimitiveId,
+    _B.Barycentric: BuiltIn.BaryCoordKHR,
+    _B.BarycentricNoPerspective: BuiltIn.BaryCoordNoPerspKHR,
+    _B.WorkGroupId: BuiltIn.WorkgroupId,
+    _B.NumWorkGroups: BuiltIn.NumWorkgroups,
+    _B.SubgroupInvocationId: BuiltIn.SubgroupLocalInvocationId,
+}
+# The grammar lists the alternatives of every stage and of OpenCL together, so it cannot choose.
+_CAPABILITIES: dict[ir.BuiltIn, tuple[Capability, ...]] = {
+    _B.ClipDistances: (_C.ClipDistance,),
+    _B.CullDistances: (_C.CullDistance,),
+    _B.ViewIndex: (_C.MultiView,),
+    _B.DeviceIndex: (_C.DeviceGroup,),
+    _B.Layer: (_C.ShaderLayer, _C.ShaderViewportIndexLayerEXT),
+    _B.ViewportIndex: (_C.ShaderViewportIndex, _C.ShaderViewportIndexLayerEXT),
+    _B.FragStencilRef: (_C.StencilExportEXT,),
+    _B.PrimitiveIndex: (_C.Geometry, _C.Tessellation, _C.MeshShadingEXT),
+    **dict.fromkeys([_B.BaseVertex, _B.BaseInstance, _B.DrawIndex], (_C.DrawParameters,)),
+    **dict.fromkeys([_B.PrimitiveShadingRate, _B.ShadingRate], (_C.FragmentShadingRateKHR,)),
+    **dict.fromkeys([_B.SampleIndex, _B.SamplePosition], (_C.SampleRateShading,)),
+    **dict.fromkeys([_B.Barycentric, _B.BarycentricNoPerspective], (_C.FragmentBarycentricKHR,)),
+    **dict.fromkeys([_B.NumSubgroups, _B.SubgroupId], (_C.GroupNonUniform,)),
+    **dict.fromkeys([_B.SubgroupSize, _B.SubgroupInvocationId], (_C.GroupNonUniform, _C.SubgroupBallotKHR)),
+    **dict.fromkeys(
+        [_B.SubgroupEqMask, _B.SubgroupGeMask, _B.SubgroupGtMask, _B.SubgroupLeMask, _B.SubgroupLtMask],
+        (_C.GroupNonUniformBallot, _C.SubgroupBallotKHR),
+    ),
+}
+_FRAGMENT_CAPABILITIES = {_B.Layer: (_C.Geometry,), _B.ViewportIndex: (_C.MultiViewport,)}
+_QUALIFIERS: dict[ir.Interpolation | ir.Sampling, tuple[Decoration, Capability]] = {
+    ir.Interpolation.Linear: (Decoration.NoPerspective, _C.Shader),
+    ir.Interpolation.Flat: (Decoration.Flat, _C.Shader),
+    ir.Interpolation.PerVertex: (Decoration.PerVertexKHR, _C.FragmentBarycentricKHR),
+    ir.Sampling.Centroid: (Decoration.Centroid, _C.Shader),
+    ir.Sampling.Sample: (Decoration.Sample, _C.SampleRateShading),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Varying:
+    """A variable of type `declared` that stands for an IR value of type `ty`."""
+
+    id: Id
+    binding: ir.Binding
+    ty: ir.Type
+    declared: ir.Type
+
+    def load(self, code: Code) -> Id:
+        value = code.op(Op.Load, self.declared, self.id)
+        if self.binding is _B.SampleMask:
+            return code.op(Op.CompositeExtract, self.ty, value, 0)
+        return convert(code, self.declared, self.ty, value)
+
+    def store(self, code: Code, value: Id) -> None:
+        if self.binding is _B.SampleMask:
+            code.builder.store(self.id, code.op(Op.CompositeConstruct, self.declared, value))
+        else:
+            code.builder.store(self.id, convert(code, self.ty, self.declared, value))
+
+
+def declare_varying(
+    code: Code, stage: ir.ShaderStage, storage_class: StorageClass, ty: ir.Type, binding: ir.Binding
+) -> Varying:
+    declared, scalar = ty, ir.scalar_of(ty)
+    if binding is _B.SampleMask:
+        declared = ir.Array(ty, 1)
+    elif scalar and scalar.width == 2 and not code.context.options.use_storage_input_output_16:
+        declared = with_scalar(ty, ir.Scalar(scalar.kind, 4))
+    if any(scalar.width == 2 for scalar in declared.scalars):
+        code.require(f"{ty} as an input or output", _C.StorageInputOutput16)
+    variable = code.context.variable(storage_class, declared)
+    is_fragment, is_input = stage is ir.ShaderStage.Fragment, storage_class is StorageClass.Input
+    if isinstance(binding, ir.Location):
+        _decorate_location(code, variable, binding, is_between_stages=is_fragment == is_input)
+    else:
+        _decorate_built_in(code, variable, binding, is_fragment_input=is_fragment and is_input)
+        if is_fragment and is_input and scalar and scalar.kind is not ir.ScalarKind.Float:
+            code.builder.decorate(variable, Decoration.Flat)
+    return Varying(variable, binding, ty, declared)
+
+
+def _decorate_built_in(code: Code, variable: Id, binding: ir.BuiltIn, *, is_fragment_input: bool) -> None:
+    built_in, alternatives = _BUILT_INS.get(binding) or BuiltIn[binding.name], _CAPABILITIES.get(binding, ())
+    if is_fragment_input:
+        built_in = BuiltIn.FragCoord if binding is _B.Position else built_in
+        alternatives = _FRAGMENT_CAPABILITIES.get(binding, ()) + alternatives
+    if alternatives:
+        code.require(f"the built-in {binding.name}", *alternatives)
+    code.builder.decorate(variable, Decoration.BuiltIn, built_in)
+    if (
+        binding is _B.HelperInvocation
+        and code.context.target.version >= (1, 6)
+        and not code.context.vulkan_memory_model
+    ):
+        code.builder.decorate(variable, Decoration.Volatile)  # Vulkan asks for it wherever a demotion could occur.
+
+
+def _decorate_location(code: Code, variable: Id, binding: ir.Location, *, is_between_stages: bool) -> None:
+    decorate = code.builder.decorate
+    numbers = {
+        Decoration.Location: binding.location,
+        Decoration.Component: binding.component,
+        Decoration.Index: binding.blend_src,
+    }
+    for decoration, number in numbers.items():
+        if number is not None:
+            decorate(variable, decoration, number)
+    if binding.invariant:
+        decorate(variable, Decoration.Invariant)
+    for qualifier in binding.interpolation, binding.sampling:
+        if is_between_stages and qualifier in _QUALIFIERS:
+            decoration, capability = _QUALIFIERS[qualifier]
+            code.require(repr(qualifier), capability)
+            decorate(variable, decoration)
