@@ -47,6 +47,10 @@ class Constants:
         """Also evaluate the ordinary instructions whose result is the same on every device. Call this first."""
         self._operations = _OPERATIONS - scalars.INEXACT
 
+    def is_computed(self, opcode: int) -> bool:
+        """Whether the value of such an instruction follows from its operands."""
+        return opcode in (Op.SpecConstantOp, *_COMPOSITES, *_REPLICATES) or opcode in self._operations
+
     def assume(self, id: int, value: Value) -> None:
         """Take this for the value of `id`, which nothing has needed yet."""
         self._values[id] = value

@@ -11,6 +11,10 @@ from ..errors import UnsupportedError, ValidationError
 from ._table import BOOL, Table, bits_of, listing
 
 
+class BitPattern(int):
+    """A value written in hexadecimal, in which the top bit of a signed type is the sign."""
+
+
 class SpecConstant(NamedTuple):
     """One declaration with a SpecId. Several may share it."""
 
@@ -38,6 +42,8 @@ class SpecConstant(NamedTuple):
         if self.is_bool:
             if not isinstance(value, numbers.Integral) or int(value) not in (0, 1):
                 raise ValidationError(f"{self}: {value!r} does not fit bool, which needs true, false, 1 or 0")
+            return int(value)
+        if isinstance(value, BitPattern) and self.scalar.kind == "int" and value < 1 << self.scalar.width:
             return int(value)
         try:
             return bits_of(self.scalar.encode(value), self.scalar)

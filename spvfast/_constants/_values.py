@@ -33,6 +33,7 @@ COMPOSITE_OPERATIONS = frozenset(
 ID_OPERANDS: dict[int, int] = {Op.CompositeExtract: 1, Op.CompositeInsert: 2, Op.VectorShuffle: 2}
 """How many operands come before the literals, where there are any."""
 
+_COUNTABLE_TYPES = (Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeStruct)
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 _DECIDING_OPERAND: dict[int, int] = {Op.LogicalAnd: 0, Op.LogicalOr: 1, Op.IMul: 0, Op.BitwiseAnd: 0}
 
@@ -126,6 +127,8 @@ class Algebra:
     def _insert(self, new: Value, composite: Value, path: list[int]) -> Value:
         outer = []
         for index in path:
+            if self.type_row(composite.type)[0] not in _COUNTABLE_TYPES:
+                raise NoValue(f"inserts into a value of type %{composite.type}, whose parts are not known")
             if composite.unknown:
                 composite = Value(composite.type, repeated=composite)
             outer.append((composite, index))

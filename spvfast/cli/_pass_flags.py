@@ -2,10 +2,12 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from .. import passes
 from ..module import Module
+from . import _interface_flags as interface
 from ._io import UsageError
 
 
@@ -59,6 +61,33 @@ PASS_FLAGS = {
         "remove only unused constants", lambda _, arguments: _eliminate_dead(arguments, "constants")
     ),
     "--extract-entry-point": PassFlag("keep one entry point and what it uses", _extract_entry_point, "NAME"),
+    "--rebind": PassFlag("move descriptors, all at once: 0:1=2:0, NAME=2:0 or a set, 0=2", interface.rebind, "OLD=NEW"),
+    "--switch-descriptorset": PassFlag("move a whole set, if it is there", interface.switch_descriptor_set, "FROM:TO"),
+    "--relocate-input": PassFlag("move inputs: 0=3 or NAME=3", partial(interface.relocate, "input"), "OLD=NEW"),
+    "--relocate-output": PassFlag("move outputs: 0=3 or NAME=3", partial(interface.relocate, "output"), "OLD=NEW"),
+    "--set-spec-const-default-value": PassFlag(
+        'give specialization constants new defaults, by SpecId or name: "1:100 radius:2.5"',
+        partial(interface.specialize, freeze=False),
+        "ID:VALUE",
+    ),
+    "--specialize": PassFlag(
+        "freeze these specialization constants at these values", partial(interface.specialize, freeze=True), "ID:VALUE"
+    ),
+    "--freeze-spec-const": PassFlag(
+        "freeze all specialization constants, fold them and drop the branches that they decide",
+        lambda *_: passes.Specialize(freeze="all"),
+    ),
+    "--fold-spec-const-op-composite": PassFlag(
+        "fold the constant expressions that no specialization can change", lambda *_: passes.Specialize(freeze=True)
+    ),
+    "--eliminate-dead-branches": PassFlag("drop the branches that constants decide", interface.drop_constant_branches),
+    "--rename-entry-point": PassFlag("give an entry point another name", interface.rename_entry_points, "OLD=NEW"),
+    "--flatten-decorations": PassFlag(
+        "replace decoration groups by plain decorations", lambda *_: passes.FlattenDecorations()
+    ),
+    "--trim-capabilities": PassFlag(
+        "remove the capabilities that are provably unused, with their extensions", lambda *_: passes.TrimCapabilities()
+    ),
     "--compact-ids": PassFlag("number ids from 1 in order of first appearance", lambda *_: passes.CompactIds()),
 }
 
@@ -81,7 +110,7 @@ def add_pass_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--preserve-{name}", action="store_const", const=True, dest=option, help=f"spirv-opt's --keep-{name}"
         )
-    group.add_argument("--stage", help="the stage of the entry point that --extract-entry-point keeps, such as Vertex")
+    group.add_argument("--stage", help="the stage of the entry point to extract, rename or relocate, such as Vertex")
     group.add_argument(
         "--missing",
         choices=["error", "ignore"],

@@ -1,7 +1,16 @@
 """Checks of the options that several passes share."""
 
+import numbers
+from collections.abc import Mapping
+from typing import Literal, TypeAlias, TypeVar
+
 from ..enums import ExecutionModel
 from ..errors import ValidationError
+from ..module import Module
+
+Missing: TypeAlias = Literal["error", "ignore"]
+K = TypeVar("K")
+V = TypeVar("V")
 
 _STAGE_NICKNAMES = {
     "compute": ExecutionModel.GLCompute,
@@ -39,3 +48,21 @@ def name_bytes(name: str) -> bytes:
     if b"\0" in encoded:
         raise ValidationError(f"the name {name!r} holds a zero character, which would end a SPIR-V string")
     return encoded
+
+
+def require_module(module: Module, step: object) -> Module:
+    if not isinstance(module, Module):
+        raise TypeError(f"{step!r} takes a Module, not {type(module).__name__}; load() or loads() makes one")
+    return module
+
+
+def copy_mapping(mapping: Mapping[K, V] | None, what: str) -> dict[K, V]:
+    if mapping is not None and not isinstance(mapping, Mapping):
+        raise TypeError(f"{what} must be a dict, not {type(mapping).__name__}")
+    return dict(mapping or {})
+
+
+def word(number: object, what: str) -> int:
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or not 0 <= int(number) < 2**32:
+        raise ValidationError(f"{what} must be an integer from 0 to {2**32 - 1}, not {number!r}")
+    return int(number)

@@ -1,0 +1,107 @@
+"""Make the passes that change a shader's interface from the values of their `opt` flags."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from .. import passes
+from ..errors import Error
+from ..pipeline import Pipeline
+from ._io import UsageError
+
+T = TypeVar("T")
+
+_NUMBER = "[0-9]{1,20}"
+
+
+def _pairs(values: list[str], pair: str, form: str) -> Iterator[tuple[str, str]]:
+    """One value may list several, with spaces or commas between them."""
+    pattern = re.compile(rf"[\s,]*{pair}(?:[\s,]+|\Z)")
+    for value in values:
+        at = 0
+        while at < len(value) or at == 0:
+            if not (found := pattern.match(value, at)):
+                raise UsageError(f"cannot read {value[at:]!r}; it needs the form {form}")
+            yield found[1], found[2]
+            at = found.end()
+
+
+def _mapping(values: list[str], pair: str, form: str, read: Callable[[str], T]) -> dict[Any, T]:
+    targets: dict[object, str] = {}
+    for key, target in _pairs(values, pair, form):
+        if targets.setdefault(_key(key), target) != target:
+            raise UsageError(f"{key} is given both {targets[_key(key)]} and {target}")
+    return {key: read(target) for key, target in targets.items()}
+
+
+def _key(text: str) -> Any:
+    """A number, a pair of numbers or a name."""
+    if re.fullmatch(f"{_NUMBER}:{_NUMBER}", text):
+        return tuple(map(int, text.split(":")))
+    return int(text) if re.fullmatch(_NUMBER, text) else text
+
+
+def _literal(text: str) -> object:
+    from .._constants import BitPattern
+
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        if re.fullmatch("0[xX][0-9a-fA-F]+", text):
+            return BitPattern(text, 16)
+        if re.fullmatch("[-+]?([1-9][0-9]*|0[xX][0-9a-fA-F]+)|0", text):
+            return int(text, 0)
+        number = float.fromhex(text) if "x" in text.lower() else float(text)
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is neither a number nor true or false") from None
+    if math.isinf(number) and "inf" not in text.lower():
+        raise UsageError(f"{text} is too large for any float")
+    return number
+
+
+def _usable(make: Callable[[], T]) -> T:
+    try:
+        return make()
+    except Error as error:
+        raise UsageError(str(error)) from None
+
+
+def rebind(values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    form = "SET:BINDING=SET:BINDING, NAME=SET:BINDING or SET=SET"
+    moves = _mapping(values, f"([^=]+)=({_NUMBER}(?::{_NUMBER})?)", form, _key)
+    return _usable(lambda: passes.Rebind(moves, missing=arguments.missing))
+
+
+def switch_descriptor_set(values: list[str], _: argparse.Namespace) -> passes.Pass:
+    """As in spirv-opt, one switch follows another, and a set need not be there."""
+    pairs = _pairs(values, f"({_NUMBER}):({_NUMBER})", "FROM:TO")
+    return _usable(lambda: Pipeline(*(passes.Rebind({int(old): int(new)}, missing="ignore") for old, new in pairs)))
+
+
+def relocate(side: str, values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    moves = _mapping(values, f"([^=]+)=({_NUMBER})", "LOCATION=LOCATION or NAME=LOCATION", int)
+    inputs, outputs = (moves, None) if side == "input" else (None, moves)
+    return _usable(lambda: passes.Relocate(inputs, outputs, stage=arguments.stage, missing=arguments.missing))
+
+
+def specialize(values: list[str], arguments: argparse.Namespace, *, freeze: bool) -> passes.Pass:
+    given = _mapping(values, r"([^\s,]+)[:=]([^\s,:=]+)", "SPECID:VALUE or NAME:VALUE", _literal)
+    return _usable(lambda: passes.Specialize(given, freeze, missing=arguments.missing))
+
+
+def drop_constant_branches(*_: object) -> passes.Pass:
+    from ..passes._specialize import DropConstantBranches
+
+    return DropConstantBranches()
+
+
+def rename_entry_points(values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    renames = []
+    for value in values:
+        old, separator, new = value.partition("=")
+        if not separator:
+            raise UsageError(f"cannot read {value!r}; it needs the form OLD=NEW")
+        renames.append(passes.RenameEntryPoint(old, new, arguments.stage, missing=arguments.missing))
+    return Pipeline(*renames)

@@ -1,0 +1,198 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import spvfast
+from spvfast import Op, ValidationError
+from spvfast.passes import Specialize
+from tests.support import spirv_tools, validity, words
+from tests.support.tools import compile_glsl
+from tests.support.vulkan import run_compute
+
+EVERY_WIDTH = {0: -2, 1: 200, 2: -1.5, 3: 4294967298, 4: False}
+SPEC_OPCODES = (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse, Op.SpecConstantComposite, Op.SpecConstantOp)
+
+
+def shader(declarations="", body="", size="local_size_x = 1"):
+    return spvfast.loads(
+        compile_glsl(
+            f"""#version 450
+            layout({size}) in;
+            layout(constant_id = 0) const int N = 4;
+            layout(constant_id = 1) const int M = 2;
+            layout(binding = 0) buffer Data {{ int data[]; }};
+            {declarations}
+            void main() {{ {body} }}"""
+        )
+    )
+
+
+def test_defaults_of_every_width(case):
+    module = case("set-spec-constants-of-every-width")
+    after = Specialize(EVERY_WIDTH)(module)
+    literals = [constant.words[3:].tolist() for constant in after.find(Op.SpecConstant)]
+    assert literals == [[0xFFFFFFFE], [0xFFFFFFFE], [0xC8], [0xBE00], [2, 1], [1]]
+    flag = "--set-spec-const-default-value=0:-2 1:200 2:-1.5 3:4294967298 4:false"
+    assert after.to_bytes() == spirv_tools.optimize(module, flag)
+
+
+def test_freezing_takes_just_those_that_are_given(case):
+    module = case("set-spec-constants-of-every-width")
+    after = Specialize(EVERY_WIDTH, freeze=True)(module)
+    spirv_tools.validate(after)
+    assert [constant.operands[0] for constant in after.find(Op.Constant)] == [-2, -2, 200, -1.5, 4294967298]
+    assert len(after.find(Op.ConstantFalse)) == len(after.find(*SPEC_OPCODES)) == 1
+    assert [decoration.operands[2] for decoration in after.find(Op.Decorate)] == [5]
+    assert Specialize({}, freeze="all")(module).to_bytes() == spirv_tools.optimize(module, "--freeze-spec-const")
+
+
+@pytest.mark.parametrize("factor", [1, 100_000])
+def test_expressions_fold_as_far_as_they_can(case, factor):
+    module = spvfast.loads(words.spread_ids(case("spec-constant-op-literal-operands"), factor))
+    chosen = module.find(Op.SpecConstantOp)[-1].result_id
+    for values, expected in [({3: 9, 4: True}, 14), ({4: False}, 5)]:
+        assert Specialize(values, freeze=True)(module).definition(chosen).operands == (expected,)
+    partly = Specialize({3: 9}, freeze=True)(module)
+    assert [operation.result_id for operation in partly.find(Op.SpecConstantOp)] == [chosen]
+    spirv_tools.validate(partly)
+    words.assert_fresh_index(partly)
+
+
+@pytest.mark.parametrize(("n", "m"), [(7, 3), (-7, 3), (2**31 - 1, 31)])
+@pytest.mark.parametrize("freeze", [False, True, "all"])
+def test_the_driver_computes_the_same(n, m, freeze):
+    expressions = ["N + M", "N * N", "N / M", "N >> M", "N << M", "~N ^ M", "N < M ? N : -M", "int(uint(N) % uint(M))"]
+    expressions += ["int(uint(N) > uint(M))", "(ivec2(N, M).yx * ivec2(3, 5)).y", "taps.length()"]
+    module = shader("shared int taps[M + 1];", "".join(f"data[{i}] = {e};" for i, e in enumerate(expressions)))
+    after = Specialize({"N": n, 1: m}, freeze)(module)
+    assert bool(after.find(*SPEC_OPCODES)) == (not freeze)
+    data = {0: np.zeros(len(expressions), np.int32)}
+    expected = run_compute(module, data, specialization={0: np.int32(n), 1: np.int32(m)})[0]
+    assert np.array_equal(run_compute(after, data)[0], expected)
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+@pytest.mark.parametrize(
+    ("source", "values", "message"),
+    [
+        (("shared int a[N];", "a[0] = 1;"), {0: 0}, r"SpecId 0 \('N'\) = 0, the length of the array type %\d+ is 0"),
+        (("shared int a[N / M];", "a[0] = 1;"), {0: 1, 1: 2}, r"SpecId 0 .* = 1, SpecId 1 .* = 2, the length"),
+        (("shared int a[N - M];", "a[0] = 1;"), {0: 1}, r"SpecId 0 .* = 1, SpecId 1 .* = 2, the length .* is -1"),
+        (("", "data[0] = N / M;"), {1: 0}, r"SpecId 1 \('M'\) = 0, the divisor"),
+        (("", "data[0] %= N - 4 * M;"), {0: 4, 1: 1}, r"SpecId 0 .* SpecId 1 .* the divisor"),
+        (("", "", "local_size_y_id = 7"), {7: 0}, "SpecId 7 = 0, a workgroup size is 0"),
+    ],
+)
+def test_a_zero_names_its_spec_ids(source, values, message, freeze):
+    with pytest.raises(ValidationError, match=message):
+        Specialize(values, freeze)(shader(*source))
+
+
+def test_a_zero_in_local_size_id():
+    source = "#version 450\nlayout(local_size_x_id = 2) in; void main() {}"
+    with pytest.raises(ValidationError, match="SpecId 2 = 0, a workgroup size"):
+        Specialize({2: 0})(spvfast.loads(compile_glsl(source, target="vulkan1.3")))
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_division_that_cannot_run_is_no_error(freeze):
+    module = shader("void divide() { data[1] /= M; }", "if (M != 0) { data[0] /= M; divide(); }")
+    spirv_tools.validate(Specialize({1: 0}, freeze)(module))
+
+
+def test_a_zero_that_is_left_to_a_later_value_is_no_error():
+    module = shader("layout(constant_id = 2) const int LATER = 0; shared int a[N + LATER - 4];", "a[0] = 1;")
+    spirv_tools.validate(Specialize({0: 4}, freeze=True)(module))
+    with pytest.raises(ValidationError, match="SpecId 2"):
+        Specialize({0: 4}, freeze="all")(module)
+
+
+def test_an_array_may_not_outgrow_its_place():
+    module = shader("layout(binding = 1) buffer B { int first[N]; int last; };", "last = 1;")
+    spirv_tools.validate(Specialize({0: 3}, freeze=True)(module), "vulkan1.1")
+    with pytest.raises(ValidationError, match=r"SpecId 0 .* = 5, member 0 .* runs into the member at offset 16"):
+        Specialize({0: 5}, freeze=True)(module)
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        ("%all = OpConstantComposite %array %one %one", "has 1 elements, but .* lists 2"),
+        ("%null = OpConstantNull %array\n%second = OpCompositeExtract %uint %null 1", "needs element 1"),
+    ],
+)
+def test_a_length_must_agree_with_its_uses(assemble, use, message):
+    types = "%uint = OpTypeInt 32 0\n%one = OpConstant %uint 1\n%n = OpSpecConstant %uint 2\n"
+    module = assemble(f"OpDecorate %n SpecId 0\n{types}%array = OpTypeArray %uint %n\n{use}")
+    with pytest.raises(ValidationError, match=message):
+        Specialize({0: 1}, freeze=True)(module)
+
+
+def test_a_spec_id_from_a_group(assemble):
+    module = assemble(
+        """OpDecorate %g SpecId 3\n%g = OpDecorationGroup\nOpGroupDecorate %g %1
+        %2 = OpTypeInt 32 0\n%1 = OpSpecConstant %2 1"""
+    )
+    after = Specialize({3: 8}, freeze=True)(module)
+    assert spirv_tools.disassemble(after) == "%2 = OpTypeInt 32 0\n%1 = OpConstant %2 8\n"
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({9: 1}, "no specialization constant has SpecId 9; the module has SpecId 0, SpecId 1, SpecId 2"),
+        ({"n": 1}, "no specialization constant is named 'n'"),
+        ({1: 256}, "SpecId 1: 256 does not fit u8"),
+        ({1: -1}, "does not fit u8"),
+        ({0: 1.5}, "does not fit i16"),
+        ({2: 70000.0}, "does not fit f16"),
+        ({2: "1"}, "does not fit f16"),
+        ({4: 2}, "does not fit bool"),
+    ],
+)
+def test_bad_values(case, values, message):
+    with pytest.raises(ValidationError, match=message):
+        Specialize(values)(case("set-spec-constants-of-every-width"))
+
+
+def test_options(case):
+    module = case("set-spec-constants-of-every-width")
+    lenient = Specialize({9: 1, "n": 1, np.uint8(1): np.int64(7), 4: np.False_}, missing="ignore")
+    assert pickle.loads(pickle.dumps(lenient))(module) == Specialize({1: 7, 4: False})(module) != module
+    assert repr(Specialize({1: 7}, "all")) == "Specialize({1: 7}, freeze='all', missing='error')"
+    with pytest.raises(ValidationError, match="freeze must be"):
+        Specialize({}, freeze="some")
+    with pytest.raises(ValidationError, match="is given both 1 and 2"):
+        Specialize({0: 1, "N": 2})(shader(body="data[0] = N;"))
+
+
+def test_freezing_the_corpus():
+    refused = []
+    for name, data in validity.modules().items():
+        try:
+            after = Specialize(freeze="all")(spvfast.loads(data))
+        except ValidationError as error:
+            assert "SpecId" in str(error)
+            refused.append(name)
+            continue
+        assert not after.find(Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse), name
+        validity.assert_still_valid(data, after, name)
+    assert refused == [name for name in validity.modules() if name.startswith("coopmat-perf/shmem")]
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_new_values_for_the_corpus(freeze):
+    changed = 0
+    for name, data in validity.modules().items():
+        module = spvfast.loads(data)
+        declared = spvfast.reflect(module).spec_constants[::2] if module.find(*SPEC_OPCODES) else []
+        values = {c.id: not c.default if isinstance(c.default, bool) else c.default + 1 for c in declared}
+        try:
+            after = Specialize(values, freeze)(module)
+        except ValidationError as error:
+            assert "SpecId" in str(error)
+            continue
+        changed += after != module
+        validity.assert_still_valid(data, after, name)
+    assert changed > 70
