@@ -74,6 +74,8 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         if variable.binding:
             self._bindings.add(variable.binding)
         node = e.GlobalRef(self._module.global_variables.append(variable))
+        if not variable.access & StorageAccess.LOAD:
+            self._emitter.write_only.add(node.variable)
         return self._emitter.portable(node, ty, None if space is AddressSpace.Handle else Place)
 
     def storage(

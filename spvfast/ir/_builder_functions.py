@@ -83,15 +83,21 @@ class FunctionMethods(FlowMethods):
 
     @contextmanager
     def function(
-        self, name: str, arguments: Mapping[str, Type] | None = None, *, result: Type | None = None
+        self,
+        name: str,
+        arguments: Mapping[str, Type] | None = None,
+        *,
+        result: Type | None = None,
+        precise: bool = False,
     ) -> Iterator[Callee]:
         """Define a function: ``with b.function("double", {"x": f32}, result=f32) as double``.
 
         An argument of type ``Pointer(ty, space)`` is a place in the caller's memory.
+        With ``precise``, the device must not fuse or reorder its float arithmetic.
         """
         emitter = self._emitter
         declared = tuple(FunctionArgument(*item) for item in (arguments or {}).items())
-        function = Function(name, declared, None if result is None else FunctionResult(result))
+        function = Function(name, declared, None if result is None else FunctionResult(result), precise=precise)
         with self._open(function, f"function {name!r}") as block:
             for argument in declared:
                 emitter.checked(check_argument, argument)

@@ -9,20 +9,21 @@ from spvfast.errors import ValidationError
 
 from . import _expressions as e
 from ._arena import Handle
-from ._enums import AddressSpace, BinaryOperator, MathFunction, StorageAccess
-from ._expressions import Expression, Literal, Operand
+from ._enums import BinaryOperator, MathFunction
+from ._expressions import Access, Binary, Expression, Literal, Load, Operand
 from ._folding import fold
-from ._infer import RULES, value_behind
+from ._infer import RULES
 from ._infer_math import SIGNATURES
 from ._infer_operators import SHIFTS, binary_type
 from ._layout import is_device_address
 from ._literals import INTEGER_RANGES, composable_count, literal
-from ._module import Override
+from ._module import GlobalVariable, Module, Override
 from ._recorder import Recorder
 from ._statement_rules import STATEMENT_RULES
 from ._statements import Store
 from ._types import (
     Array,
+    Atomic,
     BindingArray,
     CooperativeMatrix,
     Matrix,
@@ -48,7 +49,8 @@ from ._walk import map_operands, operands
 
 _NOWHERE = Scope(None)
 _NO_HANDLE: Operand = Handle(-1)
-_STORAGE = AddressSpace.Storage
+_MULTIPLY = BinaryOperator.Multiply
+_READ_AT_ONCE = frozenset({Scalar, Vector, Pointer})
 _PYTHON_TYPES: dict[type, Scalar] = {bool: bool_, int: i32, float: f32}
 
 
@@ -64,6 +66,10 @@ def _as(kind: type[Value], value: Value) -> Value:
 
 class Emitter(Recorder):
     """Makes the expressions and the simple statements of whichever function is open."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self.write_only: set[Handle[GlobalVariable]] = set()
 
     def wrap(self, handle: Operand) -> Value:
         """The value for an expression that has just been made."""
@@ -115,7 +121,10 @@ class Emitter(Recorder):
 
     def expression(self, node: Expression) -> Value:
         """The value of ``node``: a literal if it folds, and outside a function else an override derived from others."""
-        ty = self.checked(RULES[type(node)], self.typifier, node)
+        try:
+            ty = RULES[type(node)](self.typifier, node)
+        except ValidationError as error:
+            self.fail(error)
         if folded := fold(node, ty, self.typifier.constant):
             return self.portable(folded, ty)
         return self.wrap(self._push(node, ty)) if self.blocks else self._derive(node, ty)
@@ -132,7 +141,10 @@ class Emitter(Recorder):
 
     def statement(self, node: Any) -> Any:
         """Check and append a statement that holds no block. If it gives a value, make its result and return that."""
-        ty = self.checked(STATEMENT_RULES[type(node)], self.typifier, node)
+        try:
+            ty = STATEMENT_RULES[type(node)](self.typifier, node)
+        except ValidationError as error:
+            self.fail(error)
         if ty is None:
             return self.add(node)
         self.current()
@@ -207,23 +219,32 @@ class Emitter(Recorder):
 
     def binary(self, op: BinaryOperator, left: Any, right: Any) -> Value:
         """``left op right``, of which one at least is a value."""
-        if type(left) is Value and left._node is None and op not in SHIFTS:
-            first, second = self.handle(left), self.operand(right, left.ty)
-            if self.types[second] is left.ty:
-                try:
-                    ty = binary_type(op, left.ty, left.ty)
-                except ValidationError as error:
-                    self.fail(error)
-                return Value(self, self.scope, self._push(e.Binary(op, first, second), ty), ty)
-        elif isinstance(left, Value):
+        if type(left) is Place:
+            left = self.load(self.handle(left))
+        if type(left) is not Value or left._node is not None or left._scope.owner is not self or op in SHIFTS:
+            return self._binary(op, *self._operands(op, left, right))
+        # Most of a shader is this case: a scalar that is no constant, so there is nothing to fold or spread.
+        ty = left.ty
+        second = right._handle if type(right) is Value and right._scope.owner is self else self.operand(right, ty)
+        if self.types[second] is not ty:
+            return self._binary(op, left._handle, second)
+        try:
+            ty = binary_type(op, ty, ty)
+        except ValidationError as error:
+            self.fail(error)
+        return Value(self, self.scope, self._push(Binary(op, left._handle, second), ty), ty)
+
+    def _operands(self, op: BinaryOperator, left: Any, right: Any) -> tuple[Operand, Operand]:
+        if isinstance(left, Value):
             first = self.operand(left)
-            second = self.operand(right, u32 if op in SHIFTS else self._scalar_beside(first))
-        else:
-            second = self.operand(right)
-            first = self.operand(left, self._scalar_beside(second))
-        if op is not BinaryOperator.Multiply:
+            return first, self.operand(right, u32 if op in SHIFTS else self._scalar_beside(first))
+        second = self.operand(right)
+        return self.operand(left, self._scalar_beside(second)), second
+
+    def _binary(self, op: BinaryOperator, first: Operand, second: Operand) -> Value:
+        if op is not _MULTIPLY and self.types[first] is not self.types[second]:
             first, second = self._broadcast(first, second), self._broadcast(second, first)
-        return self.expression(e.Binary(op, first, second))
+        return self.expression(Binary(op, first, second))
 
     def _scalar_beside(self, handle: Operand) -> Type:
         ty = self.types[handle]
@@ -266,22 +287,20 @@ class Emitter(Recorder):
                 return value._place
         self.fail(f"{value!r} is not a variable or a part of one; make a variable with b.var")
 
-    def _is_readable(self, pointer: Operand) -> bool:
-        if self.types[pointer].space is not _STORAGE:  # type: ignore[attr-defined]
-            return True
+    def _is_write_only(self, pointer: Operand) -> bool:
         root = self.typifier.root(pointer)
-        return type(root) is not e.GlobalRef or self.module.global_variables[root.variable].access in _READABLE
+        return type(root) is e.GlobalRef and root.variable in self.write_only
 
     def load(self, pointer: Operand) -> Value:
         """What ``pointer`` holds now."""
-        if not self._is_readable(pointer):
+        if self.write_only and self._is_write_only(pointer):
             self.fail("the buffer is write-only; reading needs StorageAccess.LOAD")
-        return self.wrap(self.emit(e.Load(pointer)))
+        return self.wrap(self.emit(Load(pointer)))
 
     def store(self, pointer: Operand, value: Operable) -> None:
         """Write ``value`` through ``pointer``."""
-        held = self.checked(value_behind, self.typifier.pointer(pointer))
-        self.statement(Store(pointer, self.operand(value, held)))
+        held = self.typifier.pointer(pointer).base
+        self.statement(Store(pointer, self.operand(value, held.scalar if type(held) is Atomic else held)))
 
     def length(self, ty: Type) -> Value:
         """The number of parts of a type that is not runtime-sized."""
@@ -300,7 +319,7 @@ class Emitter(Recorder):
         if isinstance(index, Value):
             if index.ty is not u32 and isinstance(index.ty, Scalar) and index.ty.is_integer and index.ty.width < 4:
                 index = index.astype(i32)
-            return e.Access(base, self.operand(index))
+            return Access(base, self.operand(index))
         if isinstance(index, str):
             pattern = self._named_parts(ty, index)
             return e.AccessIndex(base, pattern[0]) if len(pattern) == 1 else e.Swizzle(base, pattern)
@@ -330,11 +349,11 @@ class Emitter(Recorder):
             return self.expression(e.Swizzle(self.handle(self.load(base)), node.pattern))
         pointer = self.emit(node)
         held = self.types[pointer].base  # type: ignore[attr-defined]
-        if type(held) not in (Scalar, Vector, Pointer) or not self._is_readable(pointer):
+        if type(held) not in _READ_AT_ONCE or (self.write_only and self._is_write_only(pointer)):
             return self.place(pointer)
-        part = self.wrap(self._push(e.Load(pointer), held))
+        part = Value(self, self.scope, self._push(Load(pointer), held), held)
         part._place = pointer
-        return part
+        return part if type(held) is Scalar else _as(Composite, part)
 
     def store_part(self, whole: Value, index: Any, value: Operable) -> None:
         """Assign to an element, member, component or swizzle of a place."""
@@ -349,6 +368,3 @@ class Emitter(Recorder):
             self.fail(f"cannot assign {self.types[source]} to .{index} of {ty}; it takes {needed}, each component once")
         for position, component in enumerate(node.pattern):
             self.store(self.emit(e.AccessIndex(base, component)), self.expression(e.AccessIndex(source, position)))
-
-
-_READABLE = (StorageAccess.READ_WRITE, StorageAccess.LOAD)

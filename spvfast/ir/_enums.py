@@ -55,6 +55,7 @@ class MemoryDecorations(enum.IntFlag):
     NONE = 0
     COHERENT = 1
     VOLATILE = 2
+    ALIASED = 4
 
 
 class Barrier(enum.IntFlag):

@@ -20,6 +20,7 @@ from ._enums import (
     RelationalFunction,
     UnaryOperator,
 )
+from ._frozen import quick_init
 from ._types import CooperativeMatrix, Type
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Expression:
 Operand: TypeAlias = Handle[Expression]
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Literal(Expression):
     """A constant: a Python bool, int or float for a scalar, and a tuple of the parts' values for a composite.
@@ -120,6 +122,7 @@ class Swizzle(Expression):
     pattern: tuple[int, ...]
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Access(Expression):
     """Part ``index`` (i32 or u32) of a vector, matrix, array or binding array. Of a pointer, a pointer to that part.
@@ -131,6 +134,7 @@ class Access(Expression):
     index: Operand
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class AccessIndex(Expression):
     """As :class:`Access` with a fixed index, and also for the members of a struct."""
@@ -139,6 +143,7 @@ class AccessIndex(Expression):
     index: int
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Load(Expression):
     """What ``pointer`` holds at the time of the ``Emit``. An atomic gives its scalar."""
@@ -161,6 +166,7 @@ class Unary(Expression):
     value: Operand
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Binary(Expression):
     """An operator on two scalars or vectors of one type, by component. Nothing short-circuits.
@@ -330,5 +336,7 @@ class CooperativeMultiplyAdd(Expression):
     c: Operand
 
 
-ALWAYS_AVAILABLE = frozenset({Literal, ZeroValue, ConstantRef, OverrideRef, ArgumentRef, GlobalRef, LocalRef})
+ALWAYS_AVAILABLE: frozenset[type] = frozenset(
+    {Literal, ZeroValue, ConstantRef, OverrideRef, ArgumentRef, GlobalRef, LocalRef}
+)
 """The classes of the expressions that need no ``Emit``. One that covers them passes over them."""

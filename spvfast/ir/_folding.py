@@ -29,9 +29,11 @@ def fold(node: Expression, ty: Type, constant: Callable[[Operand], Literal | Non
     """
     if type(node) not in _FOLDERS:
         return None
-    values = [value for handle in operands(node) if (value := constant(handle))]
-    if len(values) != len(operands(node)):
-        return None
+    values = []
+    for handle in operands(node):
+        if (value := constant(handle)) is None:
+            return None
+        values.append(value)
     try:
         return literal(ty, _wrapped(ty, _FOLDERS[type(node)](node, *values)))
     except (ArithmeticError, ValueError):

@@ -44,7 +44,7 @@ from ._types import (
     scalar_of,
     u32,
 )
-from ._walk import OPERAND_READERS
+from ._walk import OPERAND_READERS, find_nodes
 
 T = TypeVar("T")
 
@@ -90,8 +90,8 @@ class Typifier:
     def _is_current(self) -> bool:
         """Whether the remembered types hold here. Nodes never change, so only what they refer to can have."""
         try:
-            known = zip(self.nodes, self.types, strict=False)
-            return all(RULES[type(node)](self, node) is ty for node, ty in known if type(node) in _REFERENCES)
+            places = find_nodes(self.nodes[: len(self.types)], _REFERENCES)
+            return all(RULES[type(self.nodes[i])](self, self.nodes[i]) is self.types[i] for i in places)
         except ValidationError:
             return False
 
@@ -207,7 +207,7 @@ def _part(base: Type, index: int | None) -> Type:
 def _access(typifier: Typifier, node: e.Access) -> Type:
     types = typifier.types
     base, index = types[node.base], types[node.index]
-    if index is not u32:
+    if index is not u32 and index is not i32:
         expect("the index", index, i32, u32)
     if constant := typifier.constant(node.index):
         _part(base, constant.value)

@@ -9,7 +9,8 @@ from ._arena import Arena
 from ._bindings import Binding, EarlyDepthTest, ResourceBinding, ShaderStage
 from ._enums import AddressSpace, BlockLayout, MemoryDecorations, StorageAccess
 from ._expressions import Expression, Literal, Operand
-from ._statements import Statement, freeze
+from ._frozen import freeze
+from ._statements import Statement
 from ._types import Pending, Scalar, Type
 
 
@@ -41,7 +42,7 @@ class Override:
     """A scalar that is fixed when the pipeline is made: a specialization constant, whose SpecId is ``id``.
 
     ``init``, in the module's ``global_expressions``, is its default. One whose ``init`` uses earlier overrides
-    is derived from them, and has no ``id``.
+    is derived from them, and has no ``id``. Overrides that share an ``id`` are given one value.
     """
 
     name: str | None
@@ -96,7 +97,10 @@ class FunctionResult:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Function:
-    """A signature, and a body over its own locals and expressions. ``named_expressions`` gives debug names."""
+    """A signature, and a body over its own locals and expressions. ``named_expressions`` gives debug names.
+
+    In a ``precise`` function the device must not fuse or reorder float arithmetic.
+    """
 
     name: str | None = None
     arguments: tuple[FunctionArgument, ...] = ()
@@ -105,6 +109,7 @@ class Function:
     expressions: ExpressionArena = field(default_factory=ExpressionArena)
     body: tuple[Statement, ...] = field(default=(), repr=False)
     named_expressions: Mapping[Operand, str] = field(default_factory=dict, repr=False)
+    precise: bool = False
 
     def __post_init__(self) -> None:
         freeze(self, "arguments", "body")

@@ -65,22 +65,21 @@ def _label(override: Override) -> str:
 
 
 def _given(module: Module, values: Mapping[Any, Any]) -> dict[int, Literal]:
-    places: dict[object, int] = {override.name: place for place, override in module.overrides.items() if override.name}
-    for place, override in module.overrides.items():
-        if override.id is not None:
-            places[override.id] = places[str(override.id)] = place
+    places: dict[object, list[int]] = {}
+    for place, override in enumerate(module.overrides):
+        for key in {override.name, override.id, None if override.id is None else str(override.id)} - {None}:
+            places.setdefault(key, []).append(place)
     given = {}
     for key, value in values.items():
         if key not in places:
-            known = ", ".join(
-                _label(override) for override in module.overrides if override.name or override.id is not None
-            )
-            raise ValidationError(f"there is no override {key!r}; the module has {known or 'none'}")
-        override = module.overrides[places[key]]
-        try:
-            given[places[key]] = _pipeline_value(override.ty, value)
-        except ValidationError as error:
-            raise ValidationError(f"override {_label(override)}: {error}") from None
+            known = [_label(override) for override in module.overrides if override.name or override.id is not None]
+            raise ValidationError(f"there is no override {key!r}; the module has {', '.join(known) or 'none'}")
+        first = module.overrides[places[key][0]]
+        for place in places[key if first.id is None else first.id]:
+            try:
+                given[place] = _pipeline_value(module.overrides[place].ty, value)
+            except ValidationError as error:
+                raise ValidationError(f"override {_label(module.overrides[place])}: {error}") from None
     return given
 
 

@@ -43,6 +43,7 @@ from ._types import (
     vec4u,
 )
 
+_STORAGE, _WRITABLE = AddressSpace.Storage, (StorageAccess.READ_WRITE, StorageAccess.STORE)
 _READ_ONLY_SPACES = frozenset({AddressSpace.Uniform, AddressSpace.Immediate})
 _SHARED_SPACES = frozenset({AddressSpace.Storage, AddressSpace.WorkGroup, AddressSpace.PhysicalStorage})
 _FLOAT_ATOMICS = frozenset(AtomicFunction[name] for name in ("Add", "Subtract", "Exchange", "Load", "Store"))
@@ -71,9 +72,9 @@ def writable(typifier: Typifier, handle: Operand) -> Pointer:
     pointer = typifier.pointer(handle)
     if pointer.space in _READ_ONLY_SPACES:
         raise ValidationError(f"{pointer.space.name} memory cannot be written")
-    if pointer.space is AddressSpace.Storage and type(root := typifier.root(handle)) is GlobalRef:
+    if pointer.space is _STORAGE and type(root := typifier.root(handle)) is GlobalRef:
         variable = typifier.module.global_variables[root.variable]
-        if StorageAccess.STORE not in StorageAccess(variable.access):
+        if variable.access not in _WRITABLE:
             raise ValidationError(f"the buffer {variable.name!r} is read-only; writing needs StorageAccess.STORE")
     return pointer
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from ._arena import Handle
 from ._enums import AtomicFunction, Barrier, CollectiveOperation, GatherMode, SubgroupOperation
 from ._expressions import Operand
+from ._frozen import freeze, quick_init
 
 if TYPE_CHECKING:
     from ._module import Function
@@ -23,13 +24,7 @@ class Statement:
     __slots__ = ()
 
 
-def freeze(node: object, *names: str) -> None:
-    """Turn the lists among these fields into tuples, so that nothing can change a node that has been validated."""
-    for name in names:
-        if type(value := getattr(node, name)) is list:
-            object.__setattr__(node, name, tuple(value))
-
-
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Emit(Statement):
     """Compute, in order, the expressions numbered from ``start`` up to but not including ``stop``.
@@ -144,6 +139,7 @@ class Demote(Statement):
     """Discard the fragment but run on as a helper, so that the neighbours' derivatives stay defined."""
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Store(Statement):
     """Write ``value`` where ``pointer`` points. An atomic takes its scalar."""

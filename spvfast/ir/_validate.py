@@ -147,15 +147,10 @@ def _check_overrides(module: Module) -> list[Type]:
             raise ValidationError(f"global expression {index} ({type(node).__name__}) cannot be part of an override")
         inherited = max((last_override[operand] for operand in operands(node)), default=-1)
         last_override.append(node.override if isinstance(node, e.OverrideRef) else inherited)
-    ids: set[int | None] = set()
     for index, override in enumerate(module.overrides):
         with _within(_label("override", override.name, index)):
             expect_instance("the type", override.ty, Scalar)
-            if override.id is not None:
-                require(
-                    is_count(override.id) and override.id not in ids, f"the id {override.id!r} is taken or no count"
-                )
-                ids.add(override.id)
+            require(override.id is None or is_count(override.id), f"the id is {override.id!r}; it must be a count")
             if override.init is not None:
                 owned(module.global_expressions, override.init, "global expression of this module")
                 expect("the default", types[override.init], override.ty)
@@ -203,7 +198,7 @@ def _check_qualifiers(variable: GlobalVariable, image_class: ImageClass | None) 
     is_buffer = variable.space is AddressSpace.Storage
     valid = variable.access in (range(4) if is_buffer else [StorageAccess.READ_WRITE])
     require(valid, f"its access is {variable.access!r}; only a Storage global has a StorageAccess")
-    valid = variable.memory in (range(4) if is_buffer or image_class is ImageClass.Storage else [0])
+    valid = variable.memory in (range(8) if is_buffer or image_class is ImageClass.Storage else [0])
     require(valid, f"its memory is {variable.memory!r}; only storage buffers and images have MemoryDecorations")
     index = variable.input_attachment_index
     valid = is_count(index) if image_class is ImageClass.Subpass else index is None

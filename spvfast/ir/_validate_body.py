@@ -11,9 +11,10 @@ from spvfast.errors import LimitError, ValidationError
 from . import _expressions as e
 from . import _statements as s
 from ._analysis import FunctionInfo, Use
+from ._arena import Handle
 from ._bindings import ShaderStage
 from ._enums import AddressSpace, AtomicFunction, Barrier, ImageClass, StorageAccess
-from ._expressions import ALWAYS_AVAILABLE, Operand
+from ._expressions import ALWAYS_AVAILABLE, Binary, Operand, Result
 from ._infer import ExpressionError, Typifier
 from ._infer_images import image_of
 from ._infer_operators import expect, expect_instance
@@ -23,10 +24,11 @@ from ._literals import INTEGER_RANGES
 from ._module import Function, Module
 from ._statement_rules import STATEMENT_RULES, writable
 from ._types import Pointer, Type, bool_, i32, require, u32
-from ._walk import OPERAND_READERS, walk
+from ._walk import OPERAND_READERS, find_nodes, walk
 
 # Plain ints, because each operator of an IntFlag costs a microsecond.
 _READ, _WRITE, _QUERY, _ATOMIC = int(Use.READ), int(Use.WRITE), int(Use.QUERY), int(Use.ATOMIC)
+_ROOTS: frozenset[type] = frozenset({e.GlobalRef, e.ArgumentRef})
 _OPTIONAL_RESULTS = (s.AtomicOperation, s.ImageAtomic)
 
 _Scope = list[slice]
@@ -95,9 +97,11 @@ class BodyValidator:
             raise ValidationError(error.rule) from None
         self._nodes, self._handles = function.expressions.values, function.expressions.handles
         # An entry is the expression's own handle while it is in scope, so one `is` also rejects a foreign handle.
-        self._always = [h if type(node) in ALWAYS_AVAILABLE else None for h, node in function.expressions.items()]
+        self._always: list[Operand | None] = [None] * len(self._nodes)
+        for index in find_nodes(self._nodes, ALWAYS_AVAILABLE):
+            self._always[index] = self._handles[index]
         self._live = self._always.copy()
-        self._computed = bytearray(len(self._nodes))
+        self._computed = [False] * len(self._nodes)
         self._info = FunctionInfo(self._module, function, self._typifier.types, [0] * len(self._nodes))
         self._block(function.body)
         self._current = self._line = None
@@ -116,7 +120,8 @@ class BodyValidator:
     def _summarize(self) -> None:
         info, variables = self._info, self._module.global_variables
         info.argument_uses = [Use.NONE] * len(self._function.arguments)
-        for index, node in enumerate(self._nodes):
+        for index in find_nodes(self._nodes, _ROOTS):
+            node = self._nodes[index]
             if type(node) is e.GlobalRef:
                 use = Use(self._uses.get(id(node), 0) or _QUERY)
                 info.global_uses[node.variable] = info.global_uses.get(node.variable, Use.NONE) | use
@@ -145,8 +150,9 @@ class BodyValidator:
         self._uses[root] = self._uses.get(root, 0) | use
 
     def _use(self, handles: tuple[Operand, ...]) -> None:
+        live = self._live
         for handle in handles:
-            if not (self._function.expressions.owns(handle) and self._live[handle] is handle):
+            if type(handle) is not Handle or handle >= len(live) or live[handle] is not handle:
                 self._out_of_scope(handle)
             self._info.use_counts[handle] += 1
 
@@ -165,7 +171,8 @@ class BodyValidator:
         """Check a block, and say whether it surely ends in a jump."""
         scope: _Scope = []
         jumps = self._statements(body, scope)
-        self._close(scope)
+        if self._depth:
+            self._close(scope)
         return jumps
 
     def _close(self, scope: _Scope) -> None:
@@ -197,28 +204,38 @@ class BodyValidator:
             isinstance(emit.start, int) and isinstance(emit.stop, int) and 0 <= emit.start <= emit.stop <= len(nodes)
         ):
             raise ValidationError(f"{emit} is not a range within the function's {len(nodes)} expressions")
-        for index in range(emit.start, emit.stop):
-            node = nodes[index]
-            kind = type(node)
-            if kind in ALWAYS_AVAILABLE:
-                continue
+        index = emit.start
+        try:
+            for index in range(emit.start, emit.stop):
+                node: Any = nodes[index]
+                kind = type(node)
+                if kind is Binary and live[a := node.left] is a and live[b := node.right] is b and not computed[index]:
+                    counts[a] += 1
+                    counts[b] += 1
+                elif kind in ALWAYS_AVAILABLE:
+                    continue
+                elif computed[index] or kind is Result:
+                    raise ValidationError("a Result cannot be emitted" if kind is Result else "it is emitted twice")
+                else:
+                    for operand in OPERAND_READERS[kind](node):
+                        if live[operand] is not operand:
+                            self._out_of_scope(operand)
+                        counts[operand] += 1
+                    if kind in _EFFECTS:
+                        self._current = index
+                        _EFFECTS[kind](self, node)
+                computed[index] = True
+                live[index] = handles[index]
+        except ValidationError:
             self._current = index
-            if computed[index] or kind is e.Result:
-                raise ValidationError("a Result cannot be emitted" if kind is e.Result else "it is emitted twice")
-            for operand in OPERAND_READERS[kind](node):
-                if live[operand] is not operand:
-                    self._out_of_scope(operand)
-                counts[operand] += 1
-            if kind in _EFFECTS:
-                _EFFECTS[kind](self, node)
-            computed[index] = True
-            live[index] = handles[index]
+            raise
         scope.append(slice(emit.start, emit.stop))
 
     def _simple(self, statement: Any, scope: _Scope) -> None:
         kind = type(statement)
         operands = OPERAND_READERS[kind](statement)
-        expect_instance("the arguments", operands, tuple)
+        if type(operands) is not tuple:
+            raise ValidationError(f"its arguments are {operands!r}; they must be a tuple")
         self._use(operands)
         ty = STATEMENT_RULES[kind](self._typifier, statement)
         if kind in _EFFECTS:
@@ -230,7 +247,7 @@ class BodyValidator:
             raise ValidationError(f"it gives {ty}, so it needs a result")
 
     def _define(self, result: Operand, ty: Type | None, scope: _Scope) -> None:
-        if not (self._function.expressions.owns(result) and type(self._nodes[result]) is e.Result):
+        if not (self._function.expressions.owns(result) and type(self._nodes[result]) is Result):
             raise ValidationError(f"the result {result!r} is not the handle of a Result of this function")
         if ty is None:
             raise ValidationError("it gives no value, so it cannot have a result")

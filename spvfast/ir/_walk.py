@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress, count
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -52,6 +52,11 @@ OPERAND_READERS = {cls: _reader(fields) for cls, fields in _OPERAND_FIELDS.items
 def operands(node: Expression | Statement) -> tuple[Operand, ...]:
     """The expressions that ``node`` itself uses: not its ``result``, nor those of nested blocks or an Emit's range."""
     return OPERAND_READERS[type(node)](node)
+
+
+def find_nodes(nodes: Iterable[Expression], classes: frozenset[type]) -> Iterator[int]:
+    """The places of the nodes of these classes. No line of Python runs for the others."""
+    return compress(count(), map(classes.__contains__, map(type, nodes)))
 
 
 def map_operands(node: Node, change: Callable[[Operand], Operand]) -> Node:
@@ -108,7 +113,7 @@ def _named_types(module: Module) -> Iterator[Type]:
         yield from [function.result.ty] if function.result else []
         yield from (variable.ty for variable in function.local_variables)
         nodes: list[Any] = function.expressions.values
-        yield from [node.ty for node in nodes if type(node) in _NODES_WITH_TYPE]
+        yield from [nodes[index].ty for index in find_nodes(nodes, _NODES_WITH_TYPE)]
 
 
 def module_types(module: Module, *inferred: Iterable[Type]) -> tuple[Type, ...]:
