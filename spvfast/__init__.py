@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import backend, enums, grammar, ir, passes, reflection
     from .builder import Builder
+    from .editor import Editor
     from .encoder import Encoder
     from .enums import *  # noqa: F403
     from .pipeline import Pipeline
@@ -27,6 +28,7 @@ else:
         {
             "": ["backend", "enums", "grammar", "ir", "passes", "reflection"],
             "spvfast.builder": ["Builder"],
+            "spvfast.editor": ["Editor"],
             "spvfast.encoder": ["Encoder"],
             "spvfast.enums": _ENUM_NAMES,
             "spvfast.pipeline": ["Pipeline"],
@@ -38,6 +40,7 @@ del TYPE_CHECKING
 __all__ = [
     "AssemblyError",
     "Builder",
+    "Editor",
     "Encoder",
     "Error",
     "Id",

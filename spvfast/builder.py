@@ -2,7 +2,7 @@
 
 from ._emit.writer import Writer
 from ._header import version_word
-from ._native.splice import join, undefined_uses
+from ._native.splice import splice, undefined_uses
 from .errors import ValidationError
 from .module import Module
 
@@ -18,15 +18,18 @@ class Builder(Writer):
     """
 
     def __init__(self, *, version: tuple[int, int] = (1, 0), generator: int = 0) -> None:
-        super().__init__()
         if not isinstance(generator, int) or not 0 <= generator < 2**32:
             raise ValidationError(f"the generator is {generator!r}, but it must be an integer that fits one word")
         self._header = version_word(version), generator
+        super().__init__((version[0], version[1]))
 
     def finish(self) -> Module:
-        """The module so far. Every id that it uses must be defined by now."""
+        """The module so far. Every id that it uses must be defined by now.
+
+        Each entry point's interface gains the variables that it uses and that the version wants listed.
+        """
         self._require_closed_functions()
-        module = Module(join(*self._header, self._ids.bound, self._sections))
+        module = splice(Module, self, self._header, [(0, part) for part in self._sections], self._removed, {}, True)
         for id, user in undefined_uses(module):
             raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")
         return module

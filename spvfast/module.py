@@ -12,11 +12,15 @@ from .errors import Error
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than most jobs do.
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import BinaryIO
+    from collections.abc import Callable, Sequence
+    from typing import Any, BinaryIO
 
+    from ._constants import Constants, PythonValue
     from ._files import Path
     from ._native.module import Data
+    from .editor import Editor
+    from .enums import Decoration
+    from .structure import Block, EntryPoint, Function, Sections, _Structure
 
 __all__ = ["Id", "Instruction", "Module", "load", "loads"]
 
@@ -26,6 +30,71 @@ class Module(ModuleBase):
 
     It is a sequence of `Instruction` views and a buffer of its bytes. Modules are equal when their words are.
     """
+
+    _known_structure: _Structure | None = None
+    _known_constants: Constants | None = None
+
+    @property
+    def sections(self) -> Sections:
+        """The instructions, by the specification's sections and in its order."""
+        return self._structure.sections(self)
+
+    @property
+    def entry_points(self) -> Sequence[EntryPoint]:
+        """Its entry points, in order."""
+        return self._structure.entry_points(self)
+
+    @property
+    def functions(self) -> Sequence[Function]:
+        """Its functions, declarations too, in order."""
+        return self._structure.functions(self)
+
+    def function_of(self, item: int | Instruction) -> Function | None:
+        """The function that holds an instruction or an id's definition, or None."""
+        return self._structure.function_of(self, item)
+
+    def block_of(self, item: int | Instruction) -> Block | None:
+        """The block that holds an instruction or an id's definition, or None."""
+        return self._structure.block_of(self, item)
+
+    def name_of(self, id: int, member: int | None = None) -> str | None:
+        """The debug name of an id, or of a member of that structure type, or None."""
+        return self._structure.name_of(self, id, member)
+
+    def decorations_of(self, id: int, member: int | None = None) -> dict[Decoration | int, tuple[Any, ...]]:
+        """The parameters of each decoration of an id or member, those from decoration groups too.
+
+        The parameters of a decoration that is given several times follow one another.
+        """
+        return self._structure.decorations_of(self, id, member)
+
+    def value_of(self, id: int) -> PythonValue:
+        """A constant's value: a bool, an int, a float or nested tuples. Specialization constants have their defaults.
+
+        Anything that has no known value is a `ValidationError`.
+        """
+        from ._constants import Constants
+
+        # Taken out while in use, so that another thread makes its own.
+        constants = vars(self).pop("_known_constants", None) or Constants(self)
+        try:
+            return constants.value(id)
+        finally:
+            self._known_constants = constants
+
+    def edit(self) -> Editor:
+        """An editor, whose `finish` gives a new module. This one stays as it is."""
+        from .editor import Editor
+
+        return Editor(self)
+
+    @property
+    def _structure(self) -> _Structure:
+        if self._known_structure is None:
+            from .structure import _Structure
+
+            self._known_structure = _Structure(self)
+        return self._known_structure
 
     def apply(self, *passes: Callable[[Module], Module]) -> Module:
         """The module that these passes, one after another, make of this one."""

@@ -1,7 +1,19 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeVar
 
-from .emit import Fragment
+from .emit import Emitter, Fragment
 from .module import Instruction, ModuleBase
 
-def join(version: int, generator: int, bound: int, fragments: Iterable[Fragment]) -> bytes: ...
+_M = TypeVar("_M", bound=ModuleBase)
+
+def splice(
+    cls: type[_M],
+    emitter: Emitter,
+    header: tuple[int, int] | None,
+    pieces: Iterable[tuple[int, Fragment]],
+    removed: Collection[int],
+    substitutes: dict[int, int],
+    settle: bool,
+) -> _M: ...
 def undefined_uses(module: ModuleBase) -> Iterator[tuple[int, Instruction]]: ...
+def require_known(module: ModuleBase, who: str) -> None: ...

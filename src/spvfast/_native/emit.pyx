@@ -1,73 +1,80 @@
 """Put checked instructions where they belong: the half of `Builder` and `Editor` that runs for each instruction."""
 
-cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport UINT32_MAX
 
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport free_buffer, put_words
-from spvfast._native.check cimport Definition, IdTable, encode_checked
+from spvfast._native.check cimport encode_checked
 from spvfast._native.grammar cimport find_opcode, result_word
 from spvfast._native.layout cimport (
-    ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, GRAPHS, SECTION_COUNT, ends_block, is_line, is_type, is_variable,
-    section_of,
+    ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, GRAPHS, SECTION_COUNT, ends_block, is_line, is_variable, section_of,
 )
-from spvfast._native.module cimport Instruction, ModuleBase
+from spvfast._native.module cimport Instruction, ModuleBase, instruction_view
+from spvfast._native.sharing cimport is_shared, must_be_unique
 from spvfast._native.stream cimport length_of, opcode_of, result_of
 
 from spvfast._native.operands import Id
 from spvfast.errors import ValidationError
 
 
+cdef enum:
+    NO_OPCODE = 0x10000
+
 cdef object id_class = Id
+cdef object MISSING = object()
 
 
 cdef class Fragment:
+    def __init__(self, bint is_source=False):
+        self.is_source = is_source
+
     def __dealloc__(self):
         free_buffer(&self.buffer)
 
     def __len__(self):
         return self.buffer.count
 
+    def pass_terminator(self, Fragment other not None):
+        """If the last instruction ends a block, move it to the end of `other`."""
+        cdef size_t start = self.last_start()
+        if other is not self and start < self.buffer.count and ends_block(opcode_of(self.buffer.words + start)):
+            other.add(self.buffer.words + start, self.buffer.count - start)
+            self.buffer.count = start
+
     cdef int add(self, const uint32_t* words, size_t count) except -1:
         return put_words(&self.buffer, words, count)
 
+    cdef size_t last_start(self) noexcept:
+        cdef size_t start = 0
+        while start < self.buffer.count and start + length_of(self.buffer.words + start) < self.buffer.count:
+            start += length_of(self.buffer.words + start)
+        return start
 
-@cython.final
+
 cdef class Cursor:
-    """Where code goes: a function that is being written, or a place in the module that is being edited."""
-
-    cdef readonly Fragment code
-    cdef readonly Fragment variables    # Ends where the function's next variable goes. None before its first block.
-    cdef readonly uint32_t section
-    cdef readonly uint32_t label        # Of the open block; 0 after its terminator.
-    cdef readonly uint32_t function     # 0 unless this is a new function or graph, whose structure is checked.
-    cdef Cursor outer
-
-    def __init__(self, Fragment code not None, Fragment variables, uint32_t section, uint32_t label):
-        self.code, self.variables, self.section, self.label = code, variables, section, label
+    def __cinit__(
+        self, Fragment code not None, uint32_t section, uint32_t label=0, Fragment variables=None, Fragment phis=None,
+        uint32_t verbatim=NO_OPCODE,
+    ):
+        self.code, self.section, self.label = code, min(section, <uint32_t>GRAPHS), label
+        self.variables, self.phis, self.verbatim = variables, phis, verbatim
 
 
 cdef class Emitter:
-    cdef readonly IdTable _ids
-    cdef readonly tuple _sections
-    cdef public Cursor _cursor
-    cdef dict shared        # From an instruction's bytes, with a result id of 0, to its Id or None.
-    cdef dict imports       # By name, to spare each extended instruction the search for its set.
-    cdef size_t line_words  # How much of the globals' end is line information, which a function takes along.
-
     def __cinit__(self):
         self._ids = IdTable()
         self._sections = tuple([Fragment() for _ in range(SECTION_COUNT)])
+        self._dropped = bytearray()
         self.shared = {}
         self.imports = {}
 
     def __init__(self, ModuleBase source=None):
-        cdef uint32_t index
+        if self.pin is not None:
+            raise TypeError("it has been set up already")
         if source is not None:
-            self._ids = IdTable(source)
-            for index in range(source.stream.count):
-                self.offer(source.source_words + source.stream.offsets[index])
+            self._ids, self._dropped = IdTable(source), bytearray(source.stream.count)
+        self.pin = memoryview(self._dropped)
 
     def new_id(self):
         """An id that nothing defines yet. Use it at once, and define it later by passing it as ``id=``."""
@@ -94,32 +101,39 @@ cdef class Emitter:
         cdef const Definition* found = self.look_up(id)
         return found.opcode if found else 0
 
-    def _forget(self, Instruction instruction not None):
-        cdef const uint32_t* words = source_words(instruction)
-        if is_shared(opcode_of(words)) and self.shared.get(key_of(words)) == instruction.result_id:
-            self.shared.pop(key_of(words), None)
-        self.undefine(result_of(words))
+    def _number_width(self, id):
+        cdef const Definition* found = self.look_up(id)
+        return found.type if found and found.opcode in (spv.OpTypeInt, spv.OpTypeFloat) else 0
 
-    def _remember(self, Instruction instruction not None):
+    def _drop(self, Instruction instruction not None):
+        self._dropped[self._index_of(instruction)] = True
+        self.undefine(result_of(source_words(instruction)))
+
+    def _restore(self, Instruction instruction not None):
+        self._dropped[self._index_of(instruction)] = False
         self._ids.define(source_words(instruction))
-        self.offer(source_words(instruction))
+
+    def _index_of(self, Instruction instruction not None):
+        if instruction.owner is not self._ids.source and instruction.owner != self._ids.source:
+            raise ValidationError(f"{instruction!r} is part of another module than the one that is being edited")
+        return instruction.index
 
     def _take_back(self, Fragment fragment not None, size_t keep):
+        """Shorten a fragment to a length that it once had, and return the ids that this leaves undefined."""
         cdef const uint32_t* words
-        cdef uint32_t result
-        cdef size_t at = 0
-        cdef bytes data = PyBytes_FromStringAndSize(<const char*>fragment.buffer.words, 4 * fragment.buffer.count)
-        fragment.buffer.count = min(keep, fragment.buffer.count)
+        cdef size_t at = 0, count = fragment.buffer.count - min(keep, fragment.buffer.count)
+        if count == 0:
+            return []
+        cdef bytes taken = PyBytes_FromStringAndSize(<const char*>(fragment.buffer.words + keep), 4 * count)
+        fragment.buffer.count = keep
         undefined = []
-        while 4 * at < <size_t>len(data):
-            words = <const uint32_t*><const char*>data + at
-            result = result_of(words)
-            if at >= keep:
-                if is_shared(opcode_of(words)) and self.shared.get(key_of(words)) == (result or None):
-                    self.shared.pop(key_of(words), None)
-                if result:
-                    self.undefine(result)
-                    undefined.append(result)
+        while at < count:
+            words = <const uint32_t*><const char*>taken + at
+            if is_shared(opcode_of(words)) and self.shared.get(key_of(words), MISSING) == (result_of(words) or None):
+                del self.shared[key_of(words)]
+            if result_of(words):
+                self.undefine(result_of(words))
+                undefined.append(result_of(words))
             at += length_of(words)
         return undefined
 
@@ -132,25 +146,23 @@ cdef class Emitter:
             found.opcode = 0
         self.imports.clear()
 
-    # Let later calls share an instruction of the source.
-    cdef int offer(self, const uint32_t* words) except -1:
-        if is_shared(opcode_of(words)):
-            self.shared.setdefault(key_of(words), id_class(result_of(words)) if result_of(words) else None)
-        return 0
-
     cdef object write(self, uint32_t opcode, tuple operands, object chosen):
         cdef WordBuffer out = WordBuffer(NULL, 0, 0)
+        cdef uint32_t section
         if opcode == spv.OpExtInst and len(operands) > 1 and type(operands[1]) is str and operands[1] in self.imports:
             operands = (operands[0], self.imports[operands[1]]) + operands[2:]
         try:
             deferred = encode_checked(&out, self._ids, opcode, operands)
             if chosen is not None:
                 self.check_result(opcode, chosen)
-            self.check_place(out.words)
+            section = section_of(out.words)
+            self.check_place(out.words, section)
             if deferred is not None:
                 for word, value in deferred:
                     out.words[<size_t>word] = self.id_for(value)
-            return self.write_shared(out.words, chosen) if is_shared(opcode) else self.store(out.words, chosen)
+            if section != DEFINITIONS and is_shared(opcode):
+                return self.write_shared(out.words, section, chosen)
+            return self.store(out.words, section, chosen)
         finally:
             free_buffer(&out)
 
@@ -170,51 +182,59 @@ cdef class Emitter:
             raise refusal(opcode, f"id={chosen!r} is already defined, by an {find_opcode(found.opcode).name.decode()}")
         return 0
 
-    cdef int check_place(self, const uint32_t* words) except -1:
-        cdef uint32_t opcode = opcode_of(words), section = section_of(words)
+    cdef int check_place(self, const uint32_t* words, uint32_t section) except -1:
+        cdef uint32_t opcode = opcode_of(words)
         cdef Cursor cursor = self._cursor
-        if opcode == spv.OpGraphEndARM and (cursor is None or not cursor.function):
+        if opcode == spv.OpGraphEndARM and cursor is None:
             raise refusal(opcode, "no graph is open")
-        if section != DEFINITIONS or opcode == spv.OpFunction:
+        if section != DEFINITIONS or opcode == spv.OpFunction or (cursor is not None and cursor.verbatim == opcode):
             return 0
         if cursor is None or cursor.section < DECLARATIONS:
-            where = "begin one with function()" if self._ids.source is None else "say where, as with before()"
+            where = "begin one with function()" if self._ids.source is None else "say where, as in `with before(...):`"
             raise refusal(opcode, f"it belongs in a function; {where}")
         if is_variable(opcode):
             if cursor.variables is None:
                 raise refusal(opcode, "the function has no block yet; begin one with label()")
-        elif not cursor.function or cursor.section == GRAPHS:
-            pass
         elif opcode in (spv.OpLabel, spv.OpFunctionEnd):
             if cursor.label:
                 raise refusal(opcode, f"block %{cursor.label} is still open; end it with a branch or a return")
         elif opcode == spv.OpFunctionParameter:
-            if cursor.variables is not None:
+            if cursor.label or (cursor.function and cursor.variables is not None):
                 raise refusal(opcode, "parameters must come before the function's first block")
-        elif not cursor.label:
+        elif not cursor.label and cursor.section != GRAPHS:
             raise refusal(opcode, "no block is open; begin one with label()")
         return 0
 
-    cdef object write_shared(self, uint32_t* words, object chosen):
+    cdef object write_shared(self, uint32_t* words, uint32_t section, object chosen):
         cdef uint32_t opcode = opcode_of(words)
         if chosen is not None and not must_be_unique(opcode):
-            return self.store(words, chosen)
+            return self.store(words, section, chosen)
         key = key_of(words)
-        found = self.shared.get(key, self)
-        if found is self:
-            found = self.shared[key] = self.store(words, chosen)
+        found = self.shared.get(key, MISSING)
+        if found is MISSING and self._ids.source is not None:
+            found = self.find_in_source(words)
+        if found is MISSING:
+            found = self.shared[key] = self.store(words, section, chosen)
         elif chosen is not None:
             raise refusal(opcode, f"this type may be declared only once, and it already is %{found}")
         return found
 
-    cdef object store(self, uint32_t* words, object result):
+    cdef object find_in_source(self, const uint32_t* words):
+        if self.in_source is None:
+            self.in_source = SharedInSource(self._ids.source)
+        cdef uint32_t place = self.in_source.find(words)
+        if place == 0 or self._dropped[place - 1]:
+            return MISSING
+        return instruction_view(self._ids.source, place - 1).result_id
+
+    cdef object store(self, uint32_t* words, uint32_t section, object result):
         cdef uint32_t opcode = opcode_of(words)
         if result_word(opcode):
             if result is None:
                 result = id_class(self._ids.fresh())
             words[result_word(opcode)] = result
         cdef bint trails = self._cursor is None and self.follows_functions(words)
-        (<Fragment>self._sections[DEFINITIONS] if trails else self.destination(words)).add(words, length_of(words))
+        self.destination(words, DEFINITIONS if trails else section).add(words, length_of(words))
         self._ids.define(words)
         if trails:
             self._ids.find(words[2]).detail = True
@@ -238,29 +258,29 @@ cdef class Emitter:
                 return True
         return False
 
-    cdef Fragment destination(self, const uint32_t* words):
-        cdef uint32_t opcode = opcode_of(words), section = section_of(words)
+    cdef Fragment destination(self, const uint32_t* words, uint32_t section):
+        cdef uint32_t opcode = opcode_of(words)
         cdef Cursor cursor = self._cursor
-        if opcode in (spv.OpFunction, spv.OpGraphARM) and not self.replaces_header(words):
+        if cursor is not None and cursor.verbatim == opcode:
+            return cursor.code
+        if opcode in (spv.OpFunction, spv.OpGraphARM):
             return self.open_function(words[2], section)
         if section == ANYWHERE:
-            in_code = cursor is not None and cursor.section >= GLOBALS and not is_shared(opcode)
-            section = cursor.section if in_code else GLOBALS
+            section = GLOBALS if cursor is None or cursor.section < GLOBALS or is_shared(opcode) else cursor.section
         if cursor is None or (section != cursor.section and section != DEFINITIONS):
             if section == GLOBALS:
                 self.line_words = self.line_words + length_of(words) if is_line(opcode) else 0
             return self._sections[section]
         if is_variable(opcode) and section == DEFINITIONS:
             return cursor.variables
+        if opcode == spv.OpPhi and cursor.phis is not None:
+            return cursor.phis
         if cursor.function and cursor.code is cursor.variables and not is_line(opcode):
             cursor.code = Fragment()
         return cursor.code
 
-    cdef bint replaces_header(self, const uint32_t* words) noexcept:
-        return words[2] < self._ids.first_new and self._cursor is not None and not self._cursor.function
-
     cdef Fragment open_function(self, uint32_t function, uint32_t section):
-        cdef Cursor cursor = Cursor(Fragment(), None, section, 0)
+        cdef Cursor cursor = Cursor(Fragment(), section)
         cdef Fragment declarations = self._sections[GLOBALS]
         cursor.function, cursor.outer = function, self._cursor
         if 0 < self.line_words <= declarations.buffer.count:
@@ -274,7 +294,7 @@ cdef class Emitter:
         cdef uint32_t opcode = opcode_of(words)
         cdef Cursor cursor = self._cursor
         if opcode == spv.OpLabel:
-            cursor.label = words[1]
+            cursor.label, cursor.phis = words[1], None
             if cursor.variables is None:
                 cursor.variables = cursor.code
         elif ends_block(opcode):
@@ -295,21 +315,6 @@ cdef class Emitter:
 
 cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
     return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
-
-
-cdef inline bint is_shared(uint32_t opcode) noexcept:
-    return (is_type(opcode) and result_word(opcode)) or opcode in (
-        spv.OpCapability, spv.OpExtension, spv.OpExtInstImport, spv.OpString, spv.OpUndef, spv.OpConstant,
-        spv.OpConstantTrue, spv.OpConstantFalse, spv.OpConstantComposite, spv.OpConstantSampler, spv.OpConstantNull,
-        spv.OpConstantCompositeReplicateEXT,
-    )
-
-
-cdef inline bint must_be_unique(uint32_t opcode) noexcept:
-    return is_type(opcode) and opcode not in (
-        spv.OpTypeStruct, spv.OpTypeArray, spv.OpTypeRuntimeArray, spv.OpTypeNodePayloadArrayAMDX, spv.OpTypePointer,
-        spv.OpTypeUntypedPointerKHR,
-    )
 
 
 cdef bytes key_of(const uint32_t* words):

@@ -7,7 +7,7 @@ from spvfast._native cimport constants as spv
 from spvfast._native.grammar cimport find_opcode, group_of
 
 
-# In the module's order, which is that of the members of `spvfast.Section`.
+# In the module's order, which is that of the fields of `Sections`.
 cdef enum:
     CAPABILITIES
     EXTENSIONS
@@ -44,6 +44,15 @@ cdef inline bint is_variable(uint32_t opcode) noexcept nogil:
 
 cdef inline bint is_line(uint32_t opcode) noexcept nogil:
     return opcode in (spv.OpLine, spv.OpNoLine)
+
+
+# It names or decorates the id in its first operand.
+cdef inline bint describes_id(uint32_t opcode) noexcept nogil:
+    return opcode in (spv.OpName, spv.OpDecorate, spv.OpDecorateId, spv.OpDecorateString)
+
+
+cdef inline bint describes_member(uint32_t opcode) noexcept nogil:
+    return opcode in (spv.OpMemberName, spv.OpMemberDecorate, spv.OpMemberDecorateString, spv.OpMemberDecorateIdEXT)
 
 
 cdef inline bint ends_block(uint32_t opcode) noexcept nogil:

@@ -1,31 +1,176 @@
-"""Join fragments of new instructions, and the instructions of a source module, into a module."""
+"""Join fragments of new instructions, and what stays of a source module, into a module."""
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memchr
 
-from spvfast._native.buffer cimport WordBuffer, free_buffer, put_header, put_words
-from spvfast._native.emit cimport Fragment
-from spvfast._native.module cimport ModuleBase, instruction_view
-from spvfast._native.stream cimport Stream, source_id
+from spvfast._native cimport constants as spv
+from spvfast._native.buffer cimport (
+    BOUND_WORD, HEADER_WORDS, WordBuffer, begin_instruction, end_instruction, put_header, put_word, put_words, reserve,
+)
+from spvfast._native.emit cimport Emitter, Fragment
+from spvfast._native.grammar cimport result_word
+from spvfast._native.layout cimport describes_id, describes_member
+from spvfast._native.module cimport ModuleBase, adopt_stream, instruction_view
+from spvfast._native.rewrite cimport rebuild, replace_words, require_known_ids, write_words
+from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.settle cimport complete_interfaces, order_globals
+from spvfast._native.stream cimport (
+    Stream, clear_stream, free_stream, instruction_at, length_of, opcode_at, opcode_of, source_id, table_id,
+)
 
 
-def join(uint32_t version, uint32_t generator, uint32_t bound, fragments):
-    cdef WordBuffer out = WordBuffer(NULL, 0, 0)
-    cdef Fragment fragment
+def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitutes not None, bint settle):
+    """Make a module of class `cls`. `header` is the version and generator words, or None for the source's.
+
+    Each of `pieces`, in order, is a number of source instructions that precede it, and a fragment. `removed` holds
+    ids that may have lost their definition, and `substitutes` maps ids to those that replace them.
+    """
+    cdef Scratch scratch = Scratch(NULL)
+    cdef Stream stream
+    cdef WordBuffer* out
+    cdef WordBuffer* new_ranges
+    clear_stream(&stream)
     try:
-        put_header(&out, version, generator, bound)
-        for fragment in fragments:
-            if fragment is not None:
-                put_words(&out, fragment.buffer.words, fragment.buffer.count)
-        return PyBytes_FromStringAndSize(<const char*>out.words, 4 * out.count)
+        out, new_ranges = allocate_buffer(&scratch), allocate_buffer(&scratch)
+        if emitter._ids.source is None:
+            put_header(out, header[0], header[1], emitter._ids.bound)
+        else:
+            reserve(out, emitter._ids.source.stream.word_count)
+            put_words(out, emitter._ids.source.source_words, HEADER_WORDS)
+            if emitter._ids.bound > emitter._ids.first_new:
+                out.words[BOUND_WORD] = max(out.words[BOUND_WORD], emitter._ids.bound)
+        interleave(emitter, pieces, out, new_ranges)
+        replace_words(&stream, out)
+        if substitutes:
+            # A switch whose selector is gone cannot be read to its end until the first round has given it another.
+            for _ in range(2 if stream.may_be_opaque else 1):
+                substitute(&stream, substitutes, new_ranges, &scratch)
+        prune(&stream, removed, &scratch)
+        if settle:
+            order_globals(&stream, emitter._ids.first_new, &scratch)
+            complete_interfaces(&stream, &scratch)
+        return adopt_stream(cls, &stream, None)
     finally:
-        free_buffer(&out)
+        free_stream(&stream)
+        free_scratch(&scratch)
 
 
 def undefined_uses(ModuleBase module not None):
+    """Each id that is used but not defined, with an instruction that uses it."""
     cdef const Stream* stream = &module.stream
     cdef uint32_t index, at
     for index in range(stream.count):
         for at in range(stream.offsets[index], stream.offsets[index + 1]):
             if stream.mask[at] and not stream.definitions[stream.words[at]]:
                 yield source_id(stream, stream.words[at]), instruction_view(module, index)
+
+
+def require_known(ModuleBase module not None, str who not None):
+    require_known_ids(&module.stream, who.encode())
+
+
+# `new_ranges` gets the first word and the end of each run of new instructions.
+cdef int interleave(Emitter emitter, object pieces, WordBuffer* out, WordBuffer* new_ranges) except -1:
+    cdef uint32_t place, done = 0, count = len(emitter._dropped)
+    cdef Fragment fragment
+    for place, fragment in pieces:
+        if fragment is None or not done <= place <= count:
+            raise ValueError("the pieces are out of order")
+        copy_kept(emitter, done, place, out)
+        done = place
+        if not fragment.is_source:
+            put_word(new_ranges, out.count)
+            put_word(new_ranges, out.count + fragment.buffer.count)
+        put_words(out, fragment.buffer.words, fragment.buffer.count)
+    return copy_kept(emitter, done, count, out)
+
+
+cdef int copy_kept(Emitter emitter, uint32_t start, uint32_t stop, WordBuffer* out) except -1:
+    cdef const uint8_t* dropped = emitter._dropped
+    cdef const uint8_t* found
+    cdef ModuleBase source = emitter._ids.source
+    cdef uint32_t end
+    while start < stop:
+        found = <const uint8_t*>memchr(dropped + start, True, stop - start)
+        end = <uint32_t>(found - dropped) if found else stop
+        put_words(
+            out, source.source_words + source.stream.offsets[start],
+            source.stream.offsets[end] - source.stream.offsets[start],
+        )
+        start = end + 1
+    return 0
+
+
+# The source's instructions use the substitutes; new ones do so only for ids that are no longer defined.
+cdef int substitute(Stream* stream, dict substitutes, const WordBuffer* new_ranges, Scratch* scratch) except -1:
+    cdef uint32_t* table = <uint32_t*>allocate_zeroed(scratch, 4 * <size_t>stream.id_limit)
+    cdef WordBuffer* out = allocate_buffer(scratch)
+    cdef uint32_t index, at, id
+    cdef size_t edges_passed = 0
+    for old, new in substitutes.items():
+        table[table_id(stream, old)] = new
+    reserve(out, stream.word_count)
+    write_words(stream, out.words)
+    out.count = stream.word_count
+    for index in range(stream.count):
+        while edges_passed < new_ranges.count and new_ranges.words[edges_passed] <= stream.offsets[index]:
+            edges_passed += 1
+        for at in range(stream.offsets[index], stream.offsets[index + 1]):
+            id = stream.words[at] if stream.mask[at] else 0
+            if id and table[id] and not (edges_passed % 2 and stream.definitions[id]):
+                if is_use(opcode_at(stream, index), at - stream.offsets[index]):
+                    out.words[at] = table[id]
+    return replace_words(stream, out)
+
+
+# Whether the id in this word is used, rather than defined, described or listed.
+cdef inline bint is_use(uint32_t opcode, uint32_t word) noexcept:
+    return word != result_word(opcode) and not (word == 1 and has_subject(opcode)) and not is_listed(opcode, word)
+
+
+cdef inline bint has_subject(uint32_t opcode) noexcept:
+    return describes_id(opcode) or describes_member(opcode) or opcode in (
+        spv.OpGroupDecorate, spv.OpGroupMemberDecorate, spv.OpTypeForwardPointer
+    )
+
+
+cdef inline bint is_listed(uint32_t opcode, uint32_t word) noexcept:
+    if opcode == spv.OpEntryPoint:
+        return word > 2
+    return word > 1 and opcode in (spv.OpGroupDecorate, spv.OpGroupMemberDecorate)
+
+
+# Take out what describes or lists those of the `removed` ids that nothing has defined again.
+cdef int prune(Stream* stream, object removed, Scratch* scratch) except -1:
+    cdef uint8_t* gone = <uint8_t*>allocate_zeroed(scratch, stream.id_limit)
+    cdef WordBuffer* out
+    cdef uint32_t index, id
+    cdef bint any_gone = False
+    for number in removed:
+        id = table_id(stream, number)
+        if id and not stream.definitions[id]:
+            gone[id] = any_gone = True
+    if not any_gone:
+        return 0
+    out = allocate_buffer(scratch)
+    reserve(out, stream.word_count)
+    put_words(out, stream.words, HEADER_WORDS)
+    for index in range(stream.count):
+        prune_instruction(instruction_at(stream, index), stream.mask + stream.offsets[index], gone, out)
+    return rebuild(stream, out, stream.id_limit)
+
+
+cdef int prune_instruction(const uint32_t* words, const uint8_t* mask, const uint8_t* gone, WordBuffer* out) except -1:
+    cdef uint32_t at = 1, opcode = opcode_of(words), length = length_of(words)
+    if has_subject(opcode) and gone[words[1]]:
+        return 0
+    cdef size_t start = begin_instruction(out, opcode)
+    while at < length:
+        if mask[at] and gone[words[at]] and is_listed(opcode, at):
+            at += 2 if opcode == spv.OpGroupMemberDecorate else 1
+        elif opcode == spv.OpPhi and at % 2 and 1 < at < length - 1 and gone[words[at + 1]]:
+            at += 2
+        else:
+            put_word(out, words[at])
+            at += 1
+    return end_instruction(out, start)

@@ -1,0 +1,66 @@
+"""Edits must cost O(module + edits), and the builder about a microsecond an instruction."""
+
+import pytest
+
+import spvfast
+from spvfast import AddressingModel, Capability, FunctionControl, MemoryModel, Op
+
+STEPS = 20  # Instructions per function.
+
+
+def build(function_count):
+    b = spvfast.Builder()
+    b.capability(Capability.Shader)
+    b.capability(Capability.Linkage)
+    b.memory_model(AddressingModel.Logical, MemoryModel.GLSL450)
+    u32 = b.type_int(32, 0)
+    one, signature = b.constant(u32, 1), b.type_function(u32, u32)
+    for _ in range(function_count):
+        b.function(u32, FunctionControl.NONE, signature)
+        value = b.function_parameter(u32)
+        b.label()
+        for _ in range(STEPS):
+            value = b.i_add(u32, value, one)
+        b.return_value(b.not_(u32, value))
+        b.function_end()
+    return b.finish()
+
+
+def insert(editor, target):
+    with editor.before(target):
+        editor.not_(target.result_type, editor.constant(target.result_type, target.index))
+
+
+def change_operand(editor, target):
+    editor.set_operand(target, 0, editor.constant(target.result_type, 1))
+
+
+def forward_and_remove(editor, target):
+    editor.replace_uses(target.result_id, target.operands[0])
+    editor.remove(target)
+
+
+def split_block(editor, target):
+    with editor.before(target), editor.if_(editor.constant_true(editor.type_bool())):
+        editor.nop()
+
+
+@pytest.mark.parametrize("edit", [insert, change_operand, forward_and_remove, split_block])
+def test_growth(growth, edit):
+    def job(function_count):
+        data = build(function_count).to_bytes()
+
+        def run():
+            editor = spvfast.loads(data).edit()
+            for target in editor.module.find(Op.Not):
+                edit(editor, target)
+            editor.finish()
+
+        return run
+
+    growth(f"10x the edits on 10x the module: {edit.__name__.replace('_', ' ')}", job(2_000), job(20_000), most=15)
+
+
+def test_builder(benchmark, report):
+    count = len(benchmark.pedantic(build, (5_000,), rounds=5))
+    report("Builder, per instruction", f"{benchmark.stats.stats.min / count * 1e9:.0f} ns")

@@ -1,0 +1,139 @@
+"""`Editor`: recorded edits, and what instrumentation needs on top of them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
+from ..errors import UnsupportedError, ValidationError
+from ..module import Id, Module
+from ._recorder import Recorder
+from ._splits import mend_splits
+
+# By width: the capability for such numbers in a storage buffer, its extension, and the version that took that in.
+_NARROW_STORAGE = {
+    8: (Capability.StorageBuffer8BitAccess, "SPV_KHR_8bit_storage", (1, 5)),
+    16: (Capability.StorageBuffer16BitAccess, "SPV_KHR_16bit_storage", (1, 3)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class StorageBuffer:
+    """A buffer that `Editor.add_storage_buffer` made: a block whose one member is an array of any length."""
+
+    variable: Id
+    element_type: Id
+    set: int
+    binding: int
+    _editor: "Editor" = field(repr=False, compare=False)
+
+    def element(self, index: Id | int) -> Id:
+        """Write the code for a pointer to one element. `index` is the `Id` of an integer, or a plain int."""
+        editor = self._editor
+        u32 = editor.type_int(32, 0)
+        pointer = editor.type_pointer(StorageClass.StorageBuffer, self.element_type)
+        position = index if isinstance(index, Id) else editor.constant(u32, index)
+        return editor.access_chain(pointer, self.variable, editor.constant(u32, 0), position)
+
+
+class Editor(Recorder):
+    """Records changes to a module, which `finish` makes all at once.
+
+    It has every method of `Builder`. Those for types, constants, capabilities, extensions and imports give what the
+    module already has, if it does. A call that is refused changes nothing, and the code of a ``with`` that is left by
+    an exception is taken back.
+    """
+
+    def add_global(
+        self, type: Id, storage_class: StorageClass, *, name: str | None = None, initializer: Id | None = None
+    ) -> Id:
+        """A new global variable that holds a `type`. Entry points that come to use it will list it, if they must."""
+        if storage_class == StorageClass.Function:
+            raise ValidationError("a global cannot have the storage class Function; variable() makes a local one")
+        variable = self.variable(self.type_pointer(storage_class, type), storage_class, initializer)
+        if name is not None:
+            self.name(variable, name)
+        return variable
+
+    def add_storage_buffer(
+        self,
+        element_type: Id,
+        *,
+        set: int | None = None,
+        binding: int | None = None,
+        name: str | None = None,
+        stride: int | None = None,
+    ) -> StorageBuffer:
+        """A new storage buffer that holds an array of `element_type`, with the extensions that the version needs.
+
+        By default it gets the first set above those of the source, and the first free binding in its set. `stride`,
+        in bytes, is needed unless the elements are numbers.
+        """
+        if self._memory_model == MemoryModel.OpenCL:
+            raise UnsupportedError("an OpenCL kernel has no storage buffers; it takes pointers as parameters")
+        width = self._number_width(element_type)
+        stride = width // 8 if stride is None else stride
+        if not isinstance(stride, int) or not 0 < stride < 2**32:
+            raise ValidationError(f"the elements, of type {element_type!r}, need a stride= in bytes that is above 0")
+        set, binding = self._free_binding(set, binding)
+        array = self.type_runtime_array(element_type, id=self.new_id())
+        block = self.type_struct(array, id=self.new_id())
+        variable = self.add_global(block, StorageClass.StorageBuffer, name=name)
+        self.decorate(array, Decoration.ArrayStride, stride)
+        self.decorate(block, Decoration.Block)
+        self.member_decorate(block, 0, Decoration.Offset, 0)
+        self.decorate(variable, Decoration.DescriptorSet, set)
+        self.decorate(variable, Decoration.Binding, binding)
+        self._extension_before((1, 3), "SPV_KHR_storage_buffer_storage_class")
+        if width in _NARROW_STORAGE:
+            capability, extension, version = _NARROW_STORAGE[width]
+            self.capability(capability)
+            self._extension_before(version, extension)
+        self._bindings.setdefault(set, {})[binding] = variable
+        return StorageBuffer(variable, element_type, set, binding, self)
+
+    @cached_property
+    def atomic_scope(self) -> Scope:
+        """The widest scope that the module's memory model and capabilities allow an atomic operation."""
+        declared = [instruction.operands[0] for instruction in self.module.find(Op.Capability)]
+        if self._memory_model == MemoryModel.Vulkan and Capability.VulkanMemoryModelDeviceScope not in declared:
+            return Scope.QueueFamily
+        return Scope.Device
+
+    def finish(self) -> Module:
+        """The module with all the edits so far. The editor can go on afterwards, also if this raises."""
+        module = self._splice()
+        return mend_splits(module, self._joins) if self._joins else module
+
+    @cached_property
+    def _memory_model(self) -> int | None:
+        return next((instruction.operands[1] for instruction in self.module.find(Op.MemoryModel)), None)
+
+    @cached_property
+    def _bindings(self) -> dict[int, dict[int, Id]]:
+        """The variables by set and binding."""
+        taken: dict[int, dict[int, Id]] = {}
+        for instruction in self.module.sections.globals:
+            if instruction.opcode in (Op.Variable, Op.UntypedVariableKHR) and (id := instruction.result_id):
+                decorations = self.module.decorations_of(id)
+                if binding := decorations.get(Decoration.Binding):
+                    taken.setdefault((decorations.get(Decoration.DescriptorSet) or [0])[0], {})[binding[0]] = id
+        return taken
+
+    @cached_property
+    def _spare_set(self) -> int:
+        return max(self._bindings, default=-1) + 1
+
+    def _free_binding(self, set: int | None, binding: int | None) -> tuple[int, int]:
+        spare = self._spare_set  # Settled before any new buffer counts.
+        set = spare if set is None else set
+        taken = self._bindings.get(set, {})
+        if binding is None:
+            binding = next(number for number in range(len(taken) + 1) if number not in taken)
+        for number in (set, binding):
+            if not isinstance(number, int) or isinstance(number, Id) or not 0 <= number < 2**32:
+                raise ValidationError(f"a set or binding is an integer from 0 to 4,294,967,295, not {number!r}")
+        if binding in taken:
+            owner = self.module.name_of(taken[binding])
+            named = f" ({owner!r})" if owner else ""
+            raise ValidationError(f"set {set}, binding {binding} is taken by %{taken[binding]}{named}")
+        return set, binding

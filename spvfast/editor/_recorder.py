@@ -1,0 +1,267 @@
+"""Record edits against the instructions of a module, and splice them in."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
+
+from .._emit.writer import Writer
+from .._native.emit import Cursor, Fragment
+from .._native.splice import require_known, splice, undefined_uses
+from ..enums import Op
+from ..errors import ValidationError
+from ..module import Id, Instruction, Module
+from ..structure import Block, EntryPoint, Function
+
+# The places at an instruction, in order. Code that is asked for among a block's phis or variables must wait until
+# those are over, so it goes to BODY at the last of them.
+BEFORE, INSTEAD, AFTER, BODY, PLACES = range(5)
+
+
+class _Change(NamedTuple):
+    """What an instruction of the source has been changed to."""
+
+    result_type: Id | None
+    operands: tuple[object, ...]
+
+
+class Recorder(Writer):
+    """The edits that refer to instructions of the source."""
+
+    def __init__(self, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(f"an Editor needs a Module, not {type(module).__name__}")
+        super().__init__(module.version, module)
+        self._module = module
+        self._outline = module._structure.outline
+        self._fragments: dict[int, Fragment] = defaultdict(Fragment)  # By index * PLACES + place.
+        self._changes: dict[int, _Change] = {}
+        self._replaced: set[int] = set()
+        self._substitutes: dict[int, int] = {}
+
+    @property
+    def module(self) -> Module:
+        """The source. It does not show the edits, so its instructions and views stay good throughout."""
+        return self._module
+
+    def before(self, instruction: Instruction) -> AbstractContextManager[None]:
+        """What is written within ``with before(instruction):`` goes ahead of it.
+
+        Code that may not stand just there, among phis or variables or after a merge instruction, goes to the nearest
+        place where it may. Whatever belongs in another section goes to that section's end.
+        """
+        return self._writing_at(self._cursor_at(self._index_of(instruction), BEFORE))
+
+    def after(self, instruction: Instruction) -> AbstractContextManager[None]:
+        """Like `before`, but behind the instruction and behind what has been written there so far."""
+        return self._writing_at(self._cursor_at(self._index_of(instruction), AFTER))
+
+    def at_start(self, part: Function | Block) -> AbstractContextManager[None]:
+        """Write at the start of a function, after its variables, or of a block, after its phis."""
+        if isinstance(part, Function):
+            if not part.blocks:
+                raise ValidationError(f"function %{part.id} is only declared, so it has no place for code")
+            part = part.blocks[0]
+        return self.after(part.label)
+
+    def at_end(self, block: Block) -> AbstractContextManager[None]:
+        """Write at the end of a block, before its merge instruction and its terminator."""
+        return self.before(block.terminator)
+
+    @contextmanager
+    def replace(self, instruction: Instruction) -> Iterator[Id | None]:
+        """What is written within ``with replace(instruction) as id:`` takes its place.
+
+        Define `id` again, by passing it as ``id=``, and its uses, names and decorations carry over.
+        """
+        index = self._index_of_present(instruction)
+        change = self._changes.get(index)
+        self._discard(instruction)
+        cursor, own = self._cursor_at(index, INSTEAD), self._fragments[index * PLACES + INSTEAD]
+        self._replaced.add(index)
+        try:
+            with self._writing_at(cursor):
+                yield instruction.result_id
+        except BaseException:
+            self._replaced.remove(index)
+            self._put_back(instruction, change)
+            raise
+        if cursor.code is not own and (block := self._module.block_of(instruction)) and block.terminator == instruction:
+            cursor.code.pass_terminator(own)
+
+    def remove(self, part: Instruction | Block | Function | EntryPoint) -> None:
+        """Leave something out, with the names and decorations of the ids that it defines.
+
+        A variable leaves the entry points' interfaces too, and a block the phis that name it. An entry point takes its
+        execution modes along. Any other use that remains is an error at `finish`.
+        """
+        if isinstance(part, Instruction):
+            if self._index_of(part) in self._replaced:
+                raise ValidationError(f"{part!r} has been replaced already")
+            self._discard(part)
+        elif isinstance(part, EntryPoint):
+            self._remove_entry_point(part)
+        elif isinstance(part, Block | Function):
+            first, last = self._index_of(part.instructions[0]), part.instructions[-1].index
+            for key in range(first * PLACES + INSTEAD, last * PLACES + AFTER):
+                self._empty(key)
+            for instruction in part:
+                self._discard(instruction)
+        else:
+            raise TypeError(f"remove() takes an instruction, a block, a function or an entry point, not {part!r}")
+
+    def set_operand(self, instruction: Instruction, position: int, value: object) -> None:
+        """Change ``instruction.operands[position]``."""
+        change = self._current(instruction)
+        operands = list(change.operands)
+        if not -len(operands) <= position < len(operands):
+            raise ValidationError(f"{instruction!r} has {len(operands)} operand(s), so none at position {position}")
+        operands[position] = value
+        self._change(instruction, _Change(change.result_type, tuple(operands)))
+
+    def set_operands(self, instruction: Instruction, operands: Iterable[object]) -> None:
+        """Change all of ``instruction.operands``, and their number too."""
+        self._change(instruction, _Change(self._current(instruction).result_type, tuple(operands)))
+
+    def set_result_type(self, instruction: Instruction, result_type: Id) -> None:
+        """Change ``instruction.result_type``."""
+        if instruction.result_type is None:
+            raise ValidationError(f"{instruction!r} has no result type")
+        self._change(instruction, _Change(result_type, self._current(instruction).operands))
+
+    def replace_uses(self, old: Id, new: Id) -> None:
+        """Make the source's instructions use `new` wherever they use `old`.
+
+        New code keeps `old`, so `new` may be computed from it, unless `old` is removed. Names, decorations and
+        interface lists stay with `old`.
+        """
+        for id in (old, new):
+            if type(id) is not Id or not (self._ids.first_new <= id < self._ids.bound or self._module.definition(id)):
+                raise ValidationError(f"replace_uses() needs two Ids of this module, and {id!r} is none")
+        if not self._substitutes:
+            require_known(self._module, "replace_uses")
+        target = self._substitute_for(new)
+        if target != old:
+            self._substitutes.setdefault(old, target)
+        elif new != old:
+            raise ValidationError(f"%{new} cannot replace %{old}, since it has been replaced by that itself")
+
+    def copy(self, instruction: Instruction, *, id: Id | None = None) -> Id | None:
+        """Write an instruction of the source again, here, and return the copy's result id."""
+        self._index_of(instruction)
+        return self._write(instruction.opcode, _Change(instruction.result_type, instruction.operands), id)
+
+    def _splice(self) -> Module:
+        self._require_closed_functions()
+        substitutes = {old: self._substitute_for(old) for old in self._substitutes}
+        for old, new in substitutes.items():
+            if not self._defining_opcode(new):
+                raise ValidationError(f"%{new} is to replace %{old}, but nothing defines it")
+        keys = sorted(key for key, fragment in self._fragments.items() if fragment)
+        pieces = [((key + PLACES - AFTER) // PLACES, self._fragments[key]) for key in keys]
+        for stop, section in reversed(list(zip(self._outline.section_starts[1:], self._sections, strict=True))):
+            if section:
+                pieces.insert(bisect_left(keys, stop * PLACES), (stop, section))
+        module = splice(Module, self, None, pieces, self._removed, substitutes, bool(pieces or substitutes))
+        for id, user in undefined_uses(module):
+            if id >= self._ids.first_new:
+                raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")
+            if self._module.definition(id):
+                raise ValidationError(f"%{id} has been removed, but an Op{user.opcode} still uses it")
+        return module
+
+    def _cursor_at(self, index: int, place: int) -> Cursor:
+        outline, fragments = self._outline, self._fragments
+        code = fragments[index * PLACES + place]
+        section = bisect_right(outline.section_starts, index) - 1
+        function = bisect_right(outline.function_starts, index) - 1
+        if function < 0 or index >= outline.function_stops[function]:
+            return Cursor(code, section)
+        if index == outline.function_starts[function] and place == INSTEAD:
+            return Cursor(code, section, verbatim=Op.Function)
+        entry, block = outline.first_blocks[function], bisect_right(outline.block_starts, index) - 1
+        if block < entry:
+            return Cursor(code, section)
+        variables = fragments[(outline.block_bodies[entry] - 1) * PLACES + AFTER]
+        start, body, stop = outline.block_starts[block], outline.block_bodies[block], outline.block_stops[block]
+        if not start * PLACES + AFTER <= index * PLACES + place < (stop - 1) * PLACES + AFTER:
+            return Cursor(code, section, 0, variables)
+        phis = fragments[(body - 1) * PLACES + AFTER]
+        if index < body:
+            phis, variables = code, code if block == entry else variables
+            if place != INSTEAD or self._module[index].opcode not in (Op.Line, Op.NoLine):
+                code = fragments[(body - 1) * PLACES + BODY]
+        elif index >= stop - 2 and (merge := Block(self._module, block).merge):
+            is_past_merge = index * PLACES + place > merge.index * PLACES + INSTEAD
+            code = fragments[merge.index * PLACES + BEFORE] if is_past_merge else code
+        return Cursor(code, section, self._module[start].result_id or 0, variables, phis)
+
+    def _index_of_present(self, instruction: Instruction) -> int:
+        index = self._index_of(instruction)
+        if self._dropped[index] and index not in self._changes:
+            raise ValidationError(f"{instruction!r} has been removed or replaced already")
+        return index
+
+    def _current(self, instruction: Instruction) -> _Change:
+        change = self._changes.get(self._index_of_present(instruction))
+        return change or _Change(instruction.result_type, instruction.operands)
+
+    def _change(self, instruction: Instruction, change: _Change) -> None:
+        earlier = self._changes.get(instruction.index)
+        self._discard(instruction)
+        try:
+            self._put_back(instruction, change)
+        except BaseException:
+            self._put_back(instruction, earlier)
+            raise
+
+    def _put_back(self, instruction: Instruction, change: _Change | None) -> None:
+        """Undo `_discard`, unless the id has found another definition meanwhile."""
+        if self._defining_opcode(instruction.result_id or 0):
+            return
+        if change is None:
+            self._restore(instruction)
+            return
+        outer, fragment = self._cursor, Fragment(is_source=True)
+        self._cursor = Cursor(fragment, 0, verbatim=instruction.opcode)
+        try:
+            self._write(instruction.opcode, change, instruction.result_id)
+        finally:
+            self._cursor = outer
+        self._fragments[instruction.index * PLACES + INSTEAD] = fragment
+        self._changes[instruction.index] = change
+
+    def _write(self, opcode: int, change: _Change, id: Id | None) -> Id | None:
+        result_type = [change.result_type] if change.result_type else []
+        result: Id | None = self.emit(opcode, *result_type, *change.operands, id=id)
+        return result
+
+    def _discard(self, instruction: Instruction) -> None:
+        if self._changes.pop(instruction.index, None):
+            self._empty(instruction.index * PLACES + INSTEAD)
+        if not self._dropped[instruction.index]:
+            self._drop(instruction)
+            if instruction.result_id:
+                self._removed.append(instruction.result_id)
+
+    def _empty(self, key: int) -> None:
+        if (fragment := self._fragments.pop(key, None)) is not None:
+            self._removed += self._take_back(fragment, 0)
+
+    def _remove_entry_point(self, entry_point: EntryPoint) -> None:
+        self.remove(entry_point.instruction)
+        users = self._module.uses(entry_point.instruction.operands[1])
+        others = (user.index for user in users if user.opcode is Op.EntryPoint)
+        if not any(not self._dropped[index] or index in self._changes or index in self._replaced for index in others):
+            for mode in entry_point._modes:
+                self._discard(mode)
+
+    def _substitute_for(self, id: int) -> int:
+        """The end of a chain of replacements. The chain is shortened on the way, so that long ones stay cheap."""
+        chain = []
+        while id in self._substitutes:
+            chain.append(id)
+            id = self._substitutes[id]
+        self._substitutes.update(dict.fromkeys(chain, id))
+        return id

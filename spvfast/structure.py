@@ -1,0 +1,326 @@
+"""Views of a module's sections, entry points, functions and blocks. None of them copies an instruction."""
+
+from __future__ import annotations
+
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar, overload
+
+from ._native.outline import Notes, Outline
+from .enums import Decoration, ExecutionMode, ExecutionModel, Op
+from .errors import ValidationError
+from .module import Id, Instruction, Module
+
+__all__ = ["Block", "EntryPoint", "Function", "Sections"]
+
+T = TypeVar("T")
+_BRANCHES = (Op.Branch, Op.BranchConditional, Op.Switch)
+_NAMES = (Op.Name, Op.MemberName)
+
+
+class _Lazy(Sequence[T]):
+    """A sequence whose items are made when they are asked for."""
+
+    __slots__ = ("_make", "_numbers")
+
+    def __init__(self, make: Callable[[int], T], numbers: range) -> None:
+        self._make, self._numbers = make, numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._make, self._numbers)
+
+    @overload
+    def __getitem__(self, key: int) -> T: ...
+    @overload
+    def __getitem__(self, key: slice) -> Sequence[T]: ...
+    def __getitem__(self, key: int | slice) -> T | Sequence[T]:
+        return _Lazy(self._make, self._numbers[key]) if isinstance(key, slice) else self._make(self._numbers[key])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
+
+    def __repr__(self) -> str:
+        rest = [f"and {len(self) - 8:,} more"] if len(self) > 8 else []
+        return f"[{', '.join([*map(repr, self[:8]), *rest])}]"
+
+
+class Sections(NamedTuple):
+    """Every instruction, in the sections of the specification's logical layout. Lines go with what follows them."""
+
+    capabilities: Sequence[Instruction]
+    extensions: Sequence[Instruction]
+    imports: Sequence[Instruction]
+    memory_model: Sequence[Instruction]
+    entry_points: Sequence[Instruction]
+    execution_modes: Sequence[Instruction]
+    sources: Sequence[Instruction]
+    """Strings, and the source language and text."""
+    names: Sequence[Instruction]
+    processes: Sequence[Instruction]
+    annotations: Sequence[Instruction]
+    globals: Sequence[Instruction]
+    """Types, constants and global variables."""
+    function_declarations: Sequence[Instruction]
+    function_definitions: Sequence[Instruction]
+    graphs: Sequence[Instruction]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Function:
+    """From an ``OpFunction`` to its ``OpFunctionEnd``. Iterating over it gives all those instructions."""
+
+    module: Module
+    _number: int
+
+    def __hash__(self) -> int:
+        return self._number
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return iter(self.instructions)
+
+    def __repr__(self) -> str:
+        return f"<Function %{self.id}{'' if self.name is None else f' {self.name!r}'}, {len(self.blocks):,} blocks>"
+
+    @property
+    def instruction(self) -> Instruction:
+        """The ``OpFunction``."""
+        return self.instructions[0]
+
+    @property
+    def instructions(self) -> Sequence[Instruction]:
+        """All of them, with the lines that stand between blocks."""
+        outline = self.module._structure.outline
+        return _span(self.module, outline.function_starts[self._number], outline.function_stops[self._number])
+
+    @property
+    def id(self) -> Id:
+        """Its result id."""
+        return self.instruction.result_id or Id()
+
+    @property
+    def name(self) -> str | None:
+        """Its debug name, if it has one."""
+        return self.module.name_of(self.id)
+
+    @property
+    def return_type(self) -> Id:
+        """The id of the type that it returns."""
+        return self.instruction.result_type or Id()
+
+    @property
+    def parameters(self) -> list[Instruction]:
+        """Its ``OpFunctionParameter`` instructions."""
+        header = _span(self.module, self.instruction.index, self.blocks[0].label.index) if self.blocks else self
+        return [instruction for instruction in header if instruction.opcode is Op.FunctionParameter]
+
+    @property
+    def variables(self) -> list[Instruction]:
+        """The instructions that declare its local variables."""
+        return self.blocks[0]._leading(Op.Variable, Op.UntypedVariableKHR) if self.blocks else []
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        """In the module's order, so the entry block is the first. A declaration has none."""
+        first_blocks = self.module._structure.outline.first_blocks
+        return _Lazy(partial(Block, self.module), range(first_blocks[self._number], first_blocks[self._number + 1]))
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Block:
+    """From an ``OpLabel`` to its terminator. Iterating over it gives all those instructions."""
+
+    module: Module
+    _number: int
+
+    def __hash__(self) -> int:
+        return self._number
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return iter(self.instructions)
+
+    def __repr__(self) -> str:
+        return f"<Block %{self.id}, {len(self.instructions):,} instructions>"
+
+    @property
+    def label(self) -> Instruction:
+        """The ``OpLabel``."""
+        return self.module[self.module._structure.outline.block_starts[self._number]]
+
+    @property
+    def instructions(self) -> Sequence[Instruction]:
+        """All of them, the label and the terminator too."""
+        outline = self.module._structure.outline
+        return _span(self.module, outline.block_starts[self._number], outline.block_stops[self._number])
+
+    @property
+    def id(self) -> Id:
+        """The id of its label."""
+        return self.label.result_id or Id()
+
+    @property
+    def function(self) -> Function:
+        """The function that it is part of."""
+        return Function(self.module, bisect_right(self.module._structure.outline.first_blocks, self._number) - 1)
+
+    @property
+    def phis(self) -> list[Instruction]:
+        """Its ``OpPhi`` instructions."""
+        return self._leading(Op.Phi)
+
+    @property
+    def merge(self) -> Instruction | None:
+        """Its ``OpSelectionMerge`` or ``OpLoopMerge``, if it is a header."""
+        index = self.terminator.index - 1
+        while self.module[index].opcode in (Op.Line, Op.NoLine) and index > 0:
+            index -= 1
+        found = self.module[index]
+        return found if found.opcode in (Op.SelectionMerge, Op.LoopMerge) and index > self.label.index else None
+
+    @property
+    def terminator(self) -> Instruction:
+        """Its last instruction: in a valid module, a branch, a return or the like."""
+        return self.module[self.module._structure.outline.block_stops[self._number] - 1]
+
+    @property
+    def successors(self) -> list[Block]:
+        """The blocks that it may branch to, in the terminator's order and once each."""
+        terminator = self.terminator
+        if terminator.opcode not in _BRANCHES:
+            return []
+        labels = dict.fromkeys(operand for operand in terminator.operands if type(operand) is Id)
+        found = filter(None, map(self.module.definition, labels))
+        return [block for label in found if label.opcode is Op.Label and (block := self.module.block_of(label))]
+
+    @property
+    def predecessors(self) -> list[Block]:
+        """The blocks that may branch to it, in the module's order and once each."""
+        branches = [user for user in self.module.uses(self.id) if user.opcode in _BRANCHES]
+        return [block for branch in branches if (block := self.module.block_of(branch))]
+
+    @property
+    def _body_start(self) -> int:
+        return self.module._structure.outline.block_bodies[self._number]
+
+    def _leading(self, *opcodes: Op) -> list[Instruction]:
+        return [found for found in self.module[self.label.index + 1 : self._body_start] if found.opcode in opcodes]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class EntryPoint:
+    """An ``OpEntryPoint``, with what belongs to it."""
+
+    instruction: Instruction
+
+    def __repr__(self) -> str:
+        return f"<EntryPoint {self.execution_model} {self.name!r}>"
+
+    @property
+    def execution_model(self) -> ExecutionModel | int:
+        """Its stage; a plain int if the grammar lacks it."""
+        model: ExecutionModel | int = self.instruction.operands[0]
+        return model
+
+    @property
+    def name(self) -> str:
+        """The name by which a pipeline asks for it."""
+        return str(self.instruction.operands[2])
+
+    @property
+    def function(self) -> Function:
+        """The function that it starts in."""
+        id = self.instruction.operands[1]
+        function = self.instruction.module.function_of(id)
+        if function is None or function.id != id:
+            raise ValidationError(f"entry point {self.name!r} names %{id}, but that is not a function")
+        return function
+
+    @property
+    def interface(self) -> tuple[Id, ...]:
+        """The global variables that it lists."""
+        return self.instruction.operands[3:]
+
+    @property
+    def execution_modes(self) -> dict[ExecutionMode | int, tuple[Any, ...]]:
+        """The parameters of each of its modes. Those of a mode that is given several times follow one another."""
+        return _gather(mode.operands[1:] for mode in self._modes)
+
+    @property
+    def _modes(self) -> list[Instruction]:
+        id = self.instruction.operands[1]
+        modes = (Op.ExecutionMode, Op.ExecutionModeId)
+        return [user for user in self.instruction.module.uses(id) if user.opcode in modes and user.operands[0] == id]
+
+
+class _Structure:
+    """The tables behind the views of one module. It is given the module anew, so that the two form no cycle."""
+
+    def __init__(self, module: Module) -> None:
+        self.outline = Outline(module)
+        self._notes: Notes | None = None
+        self._entry_points: list[int] | None = None
+
+    def sections(self, module: Module) -> Sections:
+        return Sections(*[_span(module, start, stop) for start, stop in pairwise(self.outline.section_starts)])
+
+    def functions(self, module: Module) -> Sequence[Function]:
+        return _Lazy(partial(Function, module), range(len(self.outline.function_starts)))
+
+    def entry_points(self, module: Module) -> Sequence[EntryPoint]:
+        if self._entry_points is None:
+            self._entry_points = [instruction.index for instruction in module.find(Op.EntryPoint)]
+        indices = self._entry_points
+        return _Lazy(lambda number: EntryPoint(module[indices[number]]), range(len(indices)))
+
+    def function_of(self, module: Module, item: int | Instruction) -> Function | None:
+        number = _enclosing(module, item, self.outline.function_starts, self.outline.function_stops)
+        return None if number is None else Function(module, number)
+
+    def block_of(self, module: Module, item: int | Instruction) -> Block | None:
+        number = _enclosing(module, item, self.outline.block_starts, self.outline.block_stops)
+        return None if number is None else Block(module, number)
+
+    def name_of(self, module: Module, id: int, member: int | None) -> str | None:
+        about = (module[index] for index, _ in self._about(module, id, member))
+        return next((name.operands[1 if member is None else 2] for name in about if name.opcode in _NAMES), None)
+
+    def decorations_of(self, module: Module, id: int, member: int | None) -> dict[Decoration | int, tuple[Any, ...]]:
+        said: list[tuple[int, int]] = []  # An instruction, and where its decoration stands among its operands.
+        for index, group in self._about(module, id, member):
+            if group:
+                said += [(inner, 1) for inner, nested in self._about(module, group, None) if not nested]
+            else:
+                said.append((index, 1 if member is None else 2))
+        return _gather(module[index].operands[start:] for index, start in said if module[index].opcode not in _NAMES)
+
+    def _about(self, module: Module, id: int, member: int | None) -> list[tuple[int, int]]:
+        self._notes = self._notes or Notes(module)
+        return self._notes.about(operator.index(id), None if member is None else operator.index(member))
+
+
+def _span(module: Module, start: int, stop: int) -> Sequence[Instruction]:
+    return _Lazy(module.__getitem__, range(start, stop))
+
+
+def _enclosing(module: Module, item: int | Instruction, starts: Sequence[int], stops: Sequence[int]) -> int | None:
+    instruction = item if isinstance(item, Instruction) else module.definition(item)
+    if instruction is None:
+        return None
+    if instruction.module is not module and instruction.module != module:
+        raise ValidationError(f"{instruction!r} is part of another module")
+    number = bisect_right(starts, instruction.index) - 1
+    return number if number >= 0 and instruction.index < stops[number] else None
+
+
+def _gather(entries: Iterable[tuple[Any, ...]]) -> dict[Any, tuple[Any, ...]]:
+    """From each distinct entry's first item to the others."""
+    gathered: dict[Any, list[Any]] = {}
+    for key, *parameters in dict.fromkeys(entries):
+        gathered.setdefault(key, []).extend(parameters)
+    return {key: tuple(parameters) for key, parameters in gathered.items()}
