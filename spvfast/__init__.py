@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .editor import Editor
     from .encoder import Encoder
     from .enums import *  # noqa: F403
+    from .linker import link
     from .pipeline import Pipeline
     from .reflection import reflect
 else:
@@ -31,6 +32,7 @@ else:
             "spvfast.editor": ["Editor"],
             "spvfast.encoder": ["Encoder"],
             "spvfast.enums": _ENUM_NAMES,
+            "spvfast.linker": ["link"],
             "spvfast.pipeline": ["Pipeline"],
             "spvfast.reflection": ["reflect"],
         },
@@ -56,6 +58,7 @@ __all__ = [
     "enums",
     "grammar",
     "ir",
+    "link",
     "load",
     "loads",
     "passes",

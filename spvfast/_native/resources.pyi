@@ -2,4 +2,6 @@ from .module import ModuleBase
 
 MAX_TYPE_DEPTH: int
 
-def scan_resources(module: ModuleBase) -> tuple[list[tuple[int, int, int, int | None, int]], list[int], dict[int, None]]: ...
+def scan_resources(
+    module: ModuleBase,
+) -> tuple[list[tuple[int, int, int, int | None, int]], list[int], dict[int, None]]: ...

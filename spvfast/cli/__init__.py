@@ -18,6 +18,7 @@ __all__ = ["main"]
 # Name: (module, summary)
 _COMMANDS = {
     "opt": ("_opt", "run passes on a module or on a tree of them"),
+    "link": ("_link", "link modules into one"),
     "split": ("_split", "write a module for each entry point"),
     "info": ("_info", "summarise modules"),
 }

@@ -38,6 +38,10 @@ def _extract_entry_point(values: list[str], arguments: argparse.Namespace) -> pa
     return passes.ExtractEntryPoint(values[0], arguments.stage, missing=arguments.missing)
 
 
+def _deduplicate(_: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    return passes.Deduplicate(keep_names=arguments.keep_names)
+
+
 PASS_FLAGS = {
     "--strip-debug": PassFlag(
         "remove names, source text, line numbers and debug info",
@@ -88,6 +92,11 @@ PASS_FLAGS = {
     "--trim-capabilities": PassFlag(
         "remove the capabilities that are provably unused, with their extensions", lambda *_: passes.TrimCapabilities()
     ),
+    "--remove-duplicates": PassFlag("merge equal types, constants and decorations", _deduplicate),
+    "--deduplicate": PassFlag("the same as --remove-duplicates", _deduplicate),
+    "--canonicalize-ids": PassFlag(
+        "derive ids from content, so that related modules compress well", lambda *_: passes.CanonicalizeIds()
+    ),
     "--compact-ids": PassFlag("number ids from 1 in order of first appearance", lambda *_: passes.CompactIds()),
 }
 
@@ -95,7 +104,9 @@ PASS_FLAGS = {
 def add_pass_options(parser: argparse.ArgumentParser) -> None:
     """Options that adjust the passes, wherever they stand."""
     group = parser.add_argument_group("pass options")
-    group.add_argument("--keep-names", action="store_true", help="--strip-debug keeps the names that reflection needs")
+    group.add_argument(
+        "--keep-names", action="store_true", help="--strip-debug and --deduplicate keep the names that reflection needs"
+    )
     for name, what in [
         ("interface", "inputs and outputs"),
         ("bindings", "descriptors and push constants"),

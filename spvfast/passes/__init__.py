@@ -5,10 +5,12 @@ from .._lazy import lazy_names as _lazy_names
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .._native.canonical import CanonicalizeIds
     from .._native.chain import Pass
     from .._native.dead import EliminateDead, ExtractEntryPoint
     from .._native.entry_points import RenameEntryPoint
     from .._native.flatten import FlattenDecorations
+    from .._native.merging import Deduplicate
     from .._native.remap import CompactIds, RemapIds
     from .._native.strip import StripDebug, StripNonSemantic
     from ._rebind import Rebind
@@ -19,10 +21,12 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
+            "spvfast._native.canonical": ["CanonicalizeIds"],
             "spvfast._native.chain": ["Pass"],
             "spvfast._native.dead": ["EliminateDead", "ExtractEntryPoint"],
             "spvfast._native.entry_points": ["RenameEntryPoint"],
             "spvfast._native.flatten": ["FlattenDecorations"],
+            "spvfast._native.merging": ["Deduplicate"],
             "spvfast._native.remap": ["CompactIds", "RemapIds"],
             "spvfast._native.strip": ["StripDebug", "StripNonSemantic"],
             "spvfast.passes._rebind": ["Rebind"],
@@ -34,7 +38,9 @@ else:
 del TYPE_CHECKING
 
 __all__ = [
+    "CanonicalizeIds",
     "CompactIds",
+    "Deduplicate",
     "EliminateDead",
     "ExtractEntryPoint",
     "FlattenDecorations",

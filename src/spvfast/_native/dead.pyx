@@ -123,7 +123,7 @@ cdef int remove_dead(Stream* stream, const Policy* policy, Scratch* scratch) exc
     find_live(stream, policy, &verdict, scratch)
     drop_instructions(stream, verdict.dropped, scratch)
     if verdict.has_stale_lists:
-        prune_lists(stream, verdict.used)
+        prune_lists(stream, verdict.used, True)
     return mend_debug_info(stream, scratch) if verdict.may_have_stale_debug_info else 0
 
 

@@ -22,8 +22,8 @@ from spvfast.errors import ParseError
 
 
 cdef enum:
-    # Ids index tables directly while those are at most this much longer than the module.
-    TABLE_SLACK = 1024
+    # Ids index tables directly while those are at most this much longer than the module. Canonical ids fit.
+    TABLE_SLACK = 16384
 
 
 # How far the walk has come.

@@ -13,17 +13,6 @@ cdef inline bint _is_named(uint32_t opcode, const char* prefix, size_t length) n
     return entry != NULL and strncmp(entry.name, prefix, length) == 0
 
 
-# The grammar files some vendors' types under other headings.
-cdef inline bint declares_type(uint32_t opcode) noexcept nogil:
-    if group_of(opcode) in (spv.Class_Exclude, spv.Class_Reserved):
-        return _is_named(opcode, "OpType", 6)
-    return group_of(opcode) == spv.Class_TypeDeclaration
-
-
-cdef inline bint declares_variable(uint32_t opcode) noexcept nogil:
-    return opcode in (spv.OpVariable, spv.OpUntypedVariableKHR)
-
-
 # Whether it holds more operands of the instruction before it.
 cdef inline bint is_continuation(uint32_t opcode) noexcept nogil:
     return opcode in (

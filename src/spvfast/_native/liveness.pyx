@@ -11,10 +11,11 @@ from libc.string cimport memchr, memset, strcmp
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport WordBuffer, put_word, put_words
 from spvfast._native.effects cimport (
-    declares_type, declares_variable, describes_code, has_workgroup, is_continuation, is_extended, is_pure,
-    is_pure_in_glsl, is_pure_in_opencl, outlives_its_subject,
+    describes_code, has_workgroup, is_continuation, is_extended, is_pure, is_pure_in_glsl, is_pure_in_opencl,
+    outlives_its_subject,
 )
 from spvfast._native.grammar cimport SHAPE_COUNT, group_of, is_debug_info_set, is_non_semantic_set, result_word
+from spvfast._native.layout cimport GLOBALS, is_line, is_type, is_variable, section_of
 from spvfast._native.scratch cimport allocate, allocate_buffer, allocate_zeroed
 from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_at, opcode_of, result_of, string_of
 
@@ -70,11 +71,8 @@ cdef uint8_t role_of(uint32_t opcode) noexcept:
         return role | CAREFUL
     if is_extended(opcode):
         return role | CAREFUL_OUTSIDE
-    if opcode in (spv.OpLine, spv.OpNoLine):
-        return role
-    if group_of(opcode) in (spv.Class_ModeSetting, spv.Class_Extension, spv.Class_Debug, spv.Class_Annotation):
-        return role | PREAMBLE
-    return PREAMBLE if opcode == spv.OpSamplerImageAddressingModeNV else role
+    cdef uint32_t[4] bare = [opcode, 0, 0, 0]
+    return role | PREAMBLE if section_of(bare) < GLOBALS else role
 
 
 cdef uint8_t[SHAPE_COUNT] ROLES
@@ -354,7 +352,7 @@ cdef void keep(Search* search, uint32_t index) noexcept nogil:
 
 
 cdef inline bint is_function_or_variable(const uint32_t* defining) noexcept nogil:
-    return defining != NULL and (opcode_of(defining) == spv.OpFunction or declares_variable(opcode_of(defining)))
+    return defining != NULL and (opcode_of(defining) == spv.OpFunction or is_variable(opcode_of(defining)))
 
 
 cdef inline bint is_debug_info(const Search* search, const uint32_t* instruction) noexcept nogil:
@@ -367,7 +365,7 @@ cdef bint may_go(const Search* search, uint32_t index, bint in_function) noexcep
     cdef uint32_t opcode = opcode_of(instruction), removable = search.policy.removable
     if in_function:
         return removable & COMPUTATIONS and has_no_effect(search, instruction)
-    if declares_variable(opcode):
+    if is_variable(opcode):
         return removable & VARIABLES and not is_root_variable(search, instruction)
     if group_of(opcode) == spv.Class_ConstantCreation or opcode == spv.OpConstantFunctionPointerINTEL:
         return removable & CONSTANTS and not is_root_constant(search, search.traits[instruction[2]])
@@ -375,7 +373,7 @@ cdef bint may_go(const Search* search, uint32_t index, bint in_function) noexcep
         return False
     if is_debug_info(search, instruction):
         return describes_code(instruction[4]) and not names_live_function(search, index)
-    return opcode == spv.OpUndef or declares_type(opcode)
+    return opcode == spv.OpUndef or is_type(opcode)
 
 
 cdef bint has_no_effect(const Search* search, const uint32_t* instruction) noexcept nogil:
@@ -523,7 +521,7 @@ cdef inline bint is_inert(const Search* search, const uint32_t* defining) noexce
     cdef uint32_t opcode = opcode_of(defining)
     if opcode == spv.OpUndef or group_of(opcode) == spv.Class_ConstantCreation:
         return True
-    return declares_type(opcode) or is_debug_info(search, defining)
+    return is_type(opcode) or is_debug_info(search, defining)
 
 
 cdef void drop_idle_lines(Search* search, uint32_t start) noexcept nogil:
@@ -538,7 +536,7 @@ cdef void drop_idle_lines(Search* search, uint32_t start) noexcept nogil:
             search.dropped[first - 1] |= (
                 stop == stream.count
                 or opcode_at(stream, first) == spv.OpFunction
-                or opcode_at(stream, stop) in (spv.OpLine, spv.OpNoLine)
+                or is_line(opcode_at(stream, stop))
             )
         first = next_dropped(search, stop)
 

@@ -10,14 +10,14 @@ from spvfast._native.stream cimport Stream, opcode_of
 
 
 # Only ids for which `stays` is set remain listed. It works in place, so the index is carried along.
-cdef inline int prune_lists(Stream* stream, const uint8_t* stays) except -1 nogil:
+cdef inline int prune_lists(Stream* stream, const uint8_t* stays, bint interfaces_too) except -1 nogil:
     cdef uint32_t index, at, opcode, removed = 0, unmoved = HEADER_WORDS
     own_stream(stream)
     for index in range(stream.count):
         at = stream.offsets[index]
         opcode = opcode_of(stream.words + at)
         stream.offsets[index] -= removed
-        if opcode in (OpEntryPoint, OpGroupDecorate, OpGroupMemberDecorate):
+        if opcode in (OpGroupDecorate, OpGroupMemberDecorate) or (interfaces_too and opcode == OpEntryPoint):
             _move_back(stream, unmoved, at, removed)
             unmoved = stream.offsets[index + 1]
             removed = unmoved - _copy_list(stream, at, unmoved, at - removed, stays)

@@ -1,0 +1,4 @@
+from .chain import NativePass
+
+class CanonicalizeIds(NativePass):
+    def __init__(self) -> None: ...

@@ -1,0 +1,4 @@
+from .chain import NativePass
+
+class Deduplicate(NativePass):
+    def __init__(self, *, keep_names: bool = False) -> None: ...

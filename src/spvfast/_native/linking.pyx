@@ -1,0 +1,449 @@
+"""Link modules: join them, merge what is equal, and put exports in the place of imports."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memset, strcmp
+
+from spvfast._native cimport constants as spv
+from spvfast._native.buffer cimport VERSION_WORD, WordBuffer, put_words
+from spvfast._native.effects cimport has_workgroup
+from spvfast._native.grammar cimport Entry, find_entry
+from spvfast._native.index_set cimport IndexSet, create_set, first_place, mix, next_place
+from spvfast._native.interface_lists cimport complete_interfaces
+from spvfast._native.joining cimport join, order_globals
+from spvfast._native.layout cimport GLOBALS, is_variable, section_of
+from spvfast._native.merging cimport MERGE_BUILT_INS, Merging, find_duplicates, merge
+from spvfast._native.module cimport ModuleBase, adopt_stream
+from spvfast._native.operands cimport string_object
+from spvfast._native.rewrite cimport require_known_ids
+from spvfast._native.scratch cimport Scratch, allocate, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.stream cimport (
+    Stream, definition, definition_of, free_stream, instruction_at, length_of, opcode_at, opcode_of, string_of,
+)
+
+from spvfast.errors import LinkError, UnsupportedError
+
+
+cdef struct Symbol:
+    uint32_t id
+    uint32_t decoration     # The index of its LinkageAttributes, which may be a group's.
+
+
+# What the linker notes about one input.
+cdef struct Part:
+    uint32_t size_decoration    # 1 + the index of its BuiltIn WorkgroupSize, or 0.
+    uint32_t size               # The constant that this decorates.
+    uint32_t unsized_entries    # Entry points with a workgroup, less the LocalSize modes.
+    bint has_workgroups
+
+
+def link_modules(tuple modules, tuple labels, uint32_t version, bint create_library, bint allow_partial_linkage):
+    """`modules` must not be empty. `labels` are what messages call them."""
+    cdef Linker linker = Linker.__new__(Linker)
+    linker.labels, linker.count, linker.version = labels, len(modules), version
+    linker.create_library, linker.allow_partial_linkage = create_library, allow_partial_linkage
+    linker.take_inputs(modules)
+    with nogil:
+        linker.run()
+    return adopt_stream(type(modules[0]), &linker.stream, None)
+
+
+cdef str enumerant(uint32_t kind, uint32_t value):
+    cdef const Entry* entry = find_entry(kind, value)
+    return entry.name.decode() if entry else str(value)
+
+
+cdef inline uint64_t hash_text(const char* text, uint64_t state) noexcept nogil:
+    while text[0]:
+        state = mix(state, <uint8_t>text[0])
+        text += 1
+    return mix(state, 0)
+
+
+cdef const char* retired_feature(const uint32_t* instruction, uint32_t version) noexcept nogil:
+    """What the instruction uses that this version of SPIR-V no longer has, or NULL."""
+    cdef uint32_t opcode = opcode_of(instruction)
+    if opcode == spv.OpDecorate and instruction[2] == spv.Decoration_BufferBlock and version >= 0x00010400:
+        return "the BufferBlock decoration"
+    if opcode == spv.OpAtomicCompareExchangeWeak and version >= 0x00010400:
+        return "OpAtomicCompareExchangeWeak"
+    if opcode == spv.OpLessOrGreater and version >= 0x00010600:
+        return "OpLessOrGreater"
+    return NULL
+
+
+@cython.final
+cdef class Linker:
+    cdef tuple labels
+    cdef const Stream** inputs
+    cdef uint32_t count, version
+    cdef bint create_library, allow_partial_linkage
+    cdef Scratch scratch
+    cdef Stream stream          # The inputs, joined.
+    cdef uint32_t preamble      # How many of its instructions precede the types.
+    cdef uint32_t* first_ids    # Per input.
+    cdef Merging merging
+    cdef bint has_entry_points, needs_ordering
+
+    def __dealloc__(self):
+        free_scratch(&self.scratch)
+        free_stream(&self.stream)
+
+    cdef int take_inputs(self, tuple modules) except -1:
+        self.inputs = <const Stream**>allocate(&self.scratch, self.count * sizeof(Stream*))
+        for k in range(self.count):
+            self.inputs[k] = &(<ModuleBase?>modules[k]).stream
+            try:
+                require_known_ids(self.inputs[k], "the linker")
+            except UnsupportedError as error:
+                raise UnsupportedError(f"{self.labels[k]}: {error}") from None
+        return 0
+
+    cdef int run(self) except -1 nogil:
+        self.check_versions()
+        self.first_ids = <uint32_t*>allocate(&self.scratch, 4 * (<size_t>self.count + 1))
+        join(self.inputs, self.count, &self.stream, self.first_ids, &self.scratch)
+        self.stream.words[VERSION_WORD] = self.version
+        while self.preamble < self.stream.count and section_of(self.at(self.preamble)) < GLOBALS:
+            self.preamble += 1
+        find_duplicates(&self.stream, MERGE_BUILT_INS, &self.merging, &self.scratch)
+        self.unify_memory_models()
+        self.check_entry_points()
+        self.separate_workgroup_sizes()
+        self.resolve(self.collect_symbols())
+        self.settle_linkage()
+        merge(&self.stream, &self.merging, &self.scratch)
+        if self.needs_ordering:
+            self.refuse_cycle(order_globals(&self.stream, &self.scratch))
+        return complete_interfaces(&self.stream, &self.scratch) if self.has_entry_points else 0
+
+    cdef inline const uint32_t* at(self, uint32_t index) noexcept nogil:
+        return instruction_at(&self.stream, index)
+
+    cdef uint32_t owner(self, uint32_t id) noexcept nogil:
+        """Which input an id is from."""
+        cdef uint32_t middle, low = 0, high = self.count
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self.first_ids[middle] <= id:
+                low = middle
+            else:
+                high = middle
+        return low
+
+    cdef str label(self, uint32_t id):
+        return self.labels[self.owner(id)]
+
+    cdef int check_versions(self) except -1 nogil:
+        cdef const char* feature
+        cdef uint32_t k, index
+        for k in range(self.count):
+            for index in range(self.inputs[k].count if self.inputs[k].words[VERSION_WORD] != self.version else 0):
+                feature = retired_feature(instruction_at(self.inputs[k], index), self.version)
+                if feature != NULL:
+                    with gil:
+                        version = f"SPIR-V {self.version >> 16}.{self.version >> 8 & 0xFF}"
+                        raise LinkError(
+                            f"{self.labels[k]} uses {feature.decode()}, which {version} no longer has; "
+                            f"compile it for {version}"
+                        )
+        return 0
+
+    cdef int unify_memory_models(self) except -1 nogil:
+        cdef const uint32_t* first = NULL
+        cdef const uint32_t* model
+        cdef uint32_t k, index, first_input = 0
+        for k in range(self.count):
+            model = memory_model(self.inputs[k])
+            if first == NULL:
+                first, first_input = model, k
+            elif model != NULL and memcmp(model, first, 12) != 0:
+                with gil:
+                    raise LinkError(
+                        f"{self.labels[first_input]} has the memory model {describe_model(first)}, "
+                        f"but {self.labels[k]} has {describe_model(model)}; they must be the same"
+                    )
+        cdef uint32_t[2] seen = [0, 0]
+        for index in range(self.preamble):
+            if opcode_at(&self.stream, index) in (spv.OpMemoryModel, spv.OpSamplerImageAddressingModeNV):
+                k = opcode_at(&self.stream, index) == spv.OpMemoryModel
+                self.merging.dropped[index] = seen[k]
+                seen[k] = True
+        return 0
+
+    cdef int check_entry_points(self) except -1 nogil:
+        cdef IndexSet seen
+        cdef const uint32_t* entry
+        cdef const uint32_t* other
+        cdef uint32_t* place
+        cdef uint32_t index
+        create_set(&seen, self.preamble, &self.scratch)
+        for index in range(self.preamble):
+            entry = self.at(index)
+            if opcode_of(entry) != spv.OpEntryPoint:
+                continue
+            place = first_place(&seen, hash_text(string_of(entry, 3), entry[1]))
+            while place[0]:
+                other = self.at(place[0] - 1)
+                if other[1] == entry[1] and strcmp(string_of(other, 3), string_of(entry, 3)) == 0:
+                    return self.refuse_entry_points(other, entry)
+                place = next_place(&seen, place)
+            place[0] = index + 1
+            self.has_entry_points = True
+        return 0
+
+    cdef int refuse_entry_points(self, const uint32_t* first, const uint32_t* second) except -1 with gil:
+        raise LinkError(
+            f"the {enumerant(spv.Kind_ExecutionModel, first[1])} entry point {string_object(string_of(first, 3))!r} "
+            f"is in both {self.label(first[2])} and {self.label(second[2])}; give one another name"
+        )
+
+    cdef int separate_workgroup_sizes(self) except -1 nogil:
+        """A WorkgroupSize constant overrides the size of every entry point, so it must not reach another input's."""
+        cdef Part* parts = self.note_workgroups()
+        cdef uint32_t* stand_ins = self.merging.stand_ins
+        cdef uint32_t k, sized = 0, differing = 0
+        while sized < self.count and not parts[sized].size:
+            sized += 1
+        if sized == self.count:
+            return 0
+        while differing < self.count and (
+            stand_ins[parts[differing].size] == stand_ins[parts[sized].size]
+            or not (parts[differing].size or parts[differing].has_workgroups)
+        ):
+            differing += 1
+        if differing == self.count:
+            return 0
+        self.write_local_sizes(parts)
+        for k in range(self.count):
+            if parts[k].size and parts[k].unsized_entries:
+                return self.refuse_workgroup_size(k, differing if k != differing else sized)
+            if parts[k].size:
+                self.merging.dropped[parts[k].size_decoration - 1] = True
+        return 0
+
+    cdef Part* note_workgroups(self) except NULL nogil:
+        cdef Part* parts = <Part*>allocate_zeroed(&self.scratch, self.count * sizeof(Part))
+        cdef Part* part
+        cdef const uint32_t* instruction
+        cdef uint32_t index
+        for index in range(self.preamble):
+            instruction = self.at(index)
+            if opcode_of(instruction) == spv.OpEntryPoint and has_workgroup(instruction[1]):
+                part = &parts[self.owner(instruction[2])]
+                part.has_workgroups = True
+                part.unsized_entries += 1
+            elif declares_workgroup_size(&self.stream, instruction) and not self.merging.dropped[index]:
+                part = &parts[self.owner(instruction[1])]
+                part.size, part.size_decoration = instruction[1], index + 1
+        return parts
+
+    cdef void write_local_sizes(self, Part* parts) noexcept nogil:
+        cdef uint32_t* mode
+        cdef Part* part
+        cdef uint32_t index
+        for index in range(self.preamble):
+            mode = self.stream.words + self.stream.offsets[index]
+            if opcode_of(mode) == spv.OpExecutionMode and mode[2] == spv.ExecutionMode_LocalSize:
+                part = &parts[self.owner(mode[1])]
+                if part.unsized_entries and read_fixed_size(&self.stream, part.size, mode + 3):
+                    part.unsized_entries -= 1
+
+    cdef int refuse_workgroup_size(self, uint32_t sized, uint32_t other) except -1 with gil:
+        raise LinkError(
+            f"the WorkgroupSize constant of {self.labels[sized]} would override the workgroup size of "
+            f"{self.labels[other]}, and no LocalSize can take its place; freeze it first, or use LocalSizeId"
+        )
+
+    cdef WordBuffer* collect_symbols(self) except NULL nogil:
+        """As Symbol structs. Built-ins are left out: OpenCL imports them from its runtime."""
+        cdef WordBuffer* symbols = allocate_buffer(&self.scratch)
+        cdef uint32_t* linkages = <uint32_t*>allocate_zeroed(&self.scratch, 4 * <size_t>self.stream.id_limit)
+        cdef uint8_t* built_ins = <uint8_t*>allocate_zeroed(&self.scratch, self.stream.id_limit)
+        cdef const uint32_t* instruction
+        cdef uint32_t index, word, id
+        cdef Symbol symbol
+        for index in range(self.preamble):
+            instruction = self.at(index)
+            if is_linkage(instruction) and not self.merging.dropped[index]:
+                linkages[instruction[1]] = index + 1
+            elif opcode_of(instruction) == spv.OpDecorate:
+                built_ins[instruction[1]] |= instruction[2] == spv.Decoration_BuiltIn
+            elif opcode_of(instruction) == spv.OpGroupDecorate:
+                for word in range(2, length_of(instruction)):
+                    linkages[instruction[word]] = linkages[instruction[word]] or linkages[instruction[1]]
+                    built_ins[instruction[word]] |= built_ins[instruction[1]]
+        for id in range(self.stream.id_limit):
+            if linkages[id] and not built_ins[id] and is_linkable(definition(&self.stream, id)):
+                symbol = Symbol(id, linkages[id] - 1)
+                put_words(symbols, <const uint32_t*>&symbol, 2)
+        return symbols
+
+    cdef inline const char* name_of(self, const Symbol* symbol) noexcept nogil:
+        return string_of(self.at(symbol.decoration), 3)
+
+    cdef inline uint32_t linkage_of(self, const Symbol* symbol) noexcept nogil:
+        return linkage_type(self.at(symbol.decoration))
+
+    cdef uint32_t* look_up(self, const IndexSet* table, const Symbol* symbols, size_t i) noexcept nogil:
+        """The place that holds 1 + the number of the symbol that provides this one's name, or 0."""
+        cdef uint32_t* place = first_place(table, hash_text(self.name_of(&symbols[i]), 0))
+        while place[0] and strcmp(self.name_of(&symbols[place[0] - 1]), self.name_of(&symbols[i])) != 0:
+            place = next_place(table, place)
+        return place
+
+    cdef int resolve(self, const WordBuffer* collected) except -1 nogil:
+        cdef const Symbol* symbols = <const Symbol*>collected.words
+        cdef uint32_t i, count = <uint32_t>(collected.count // 2)
+        cdef uint32_t* place
+        cdef IndexSet providers
+        create_set(&providers, count, &self.scratch)
+        for i in range(count):
+            if self.linkage_of(&symbols[i]) != spv.LinkageType_Import:
+                place = self.look_up(&providers, symbols, i)
+                if not place[0] or self.overrides(&symbols[i], &symbols[place[0] - 1]):
+                    place[0] = i + 1
+        for i in range(count):
+            place = self.look_up(&providers, symbols, i)
+            if place[0] == 0:
+                if not self.allow_partial_linkage:
+                    return self.refuse_unresolved(&symbols[i])
+                place[0] = i + 1  # Later imports of the name become this one.
+            elif place[0] != i + 1:
+                self.substitute(&symbols[i], &symbols[place[0] - 1])
+        return 0
+
+    cdef bint overrides(self, const Symbol* later, const Symbol* earlier) except -1 nogil:
+        """An export overrides LinkOnceODR definitions, of which the first serves."""
+        if self.linkage_of(later) != spv.LinkageType_Export:
+            return False
+        if self.linkage_of(earlier) == spv.LinkageType_Export:
+            with gil:
+                raise LinkError(
+                    f"the symbol {string_object(self.name_of(later))!r} is exported by both {self.label(earlier.id)} "
+                    f"and {self.label(later.id)}; only one may define it"
+                )
+        return True
+
+    cdef int refuse_unresolved(self, const Symbol* symbol) except -1 with gil:
+        raise LinkError(
+            f"the symbol {string_object(self.name_of(symbol))!r} is imported by {self.label(symbol.id)}, but "
+            f"none of the modules ({', '.join(self.labels[:8])}{', ...' * (self.count > 8)}) exports it; "
+            "add the one that does, or allow partial linkage"
+        )
+
+    cdef int substitute(self, const Symbol* symbol, const Symbol* provider) except -1 nogil:
+        cdef uint32_t index = self.stream.definitions[symbol.id] - 1
+        cdef uint32_t stop = index + 1
+        if self.type_of(symbol) != self.type_of(provider):
+            return self.refuse_types(symbol, provider)
+        self.merging.stand_ins[symbol.id] = provider.id
+        self.merging.dropped[symbol.decoration] = symbol.decoration != provider.decoration
+        if opcode_at(&self.stream, index) == spv.OpFunction:
+            while stop < self.stream.count and opcode_at(&self.stream, stop - 1) != spv.OpFunctionEnd:
+                if opcode_at(&self.stream, stop) == spv.OpFunction:
+                    break
+                stop += 1
+        else:
+            self.needs_ordering |= self.stream.definitions[provider.id] > index
+        memset(self.merging.dropped + index, True, stop - index)
+        return 0
+
+    cdef uint32_t type_of(self, const Symbol* symbol) noexcept nogil:
+        cdef const uint32_t* defining = definition(&self.stream, symbol.id)
+        return self.merging.stand_ins[defining[4 if opcode_of(defining) == spv.OpFunction else 1]]
+
+    cdef int refuse_types(self, const Symbol* symbol, const Symbol* provider) except -1 with gil:
+        verbs = ["exports", "imports", "defines"]
+        raise LinkError(
+            f"{self.label(symbol.id)} {verbs[min(self.linkage_of(symbol), 2U)]} the symbol "
+            f"{string_object(self.name_of(symbol))!r} with another type than {self.label(provider.id)} "
+            f"{verbs[min(self.linkage_of(provider), 2U)]} it with: {self.difference(symbol, provider)}"
+        )
+
+    cdef str difference(self, const Symbol* symbol, const Symbol* provider):
+        cdef const uint32_t* ours = definition_of(&self.stream, self.type_of(symbol), spv.OpTypeFunction)
+        cdef const uint32_t* theirs = definition_of(&self.stream, self.type_of(provider), spv.OpTypeFunction)
+        cdef uint32_t word
+        hint = "(decorations are part of a type)"
+        if (ours == NULL) != (theirs == NULL):
+            return "one is a function and the other a variable"
+        if ours != NULL and length_of(ours) != length_of(theirs):
+            return f"{length_of(ours) - 3} parameter(s) against {length_of(theirs) - 3}"
+        for word in range(2, length_of(ours) if ours != NULL else 0):
+            if self.merging.stand_ins[ours[word]] != self.merging.stand_ins[theirs[word]]:
+                return f"the return types differ {hint}" if word == 2 else f"parameter {word - 2} differs {hint}"
+        return f"they must be equal {hint}"
+
+    cdef void settle_linkage(self) noexcept nogil:
+        """A program exports nothing, and has the Linkage capability only if it still needs it."""
+        cdef const uint32_t* instruction
+        cdef uint8_t* dropped = self.merging.dropped
+        cdef bint is_needed = not self.has_entry_points
+        cdef uint32_t index
+        if self.create_library:
+            return
+        for index in reversed(range(self.preamble)):
+            instruction = self.at(index)
+            if is_linkage(instruction):
+                dropped[index] |= linkage_type(instruction) != spv.LinkageType_Import
+                is_needed |= not dropped[index]
+            elif opcode_of(instruction) == spv.OpCapability and instruction[1] == spv.Capability_Linkage:
+                dropped[index] |= not is_needed
+
+    cdef int refuse_cycle(self, uint32_t id) except -1 nogil:
+        if id:
+            with gil:
+                raise LinkError(
+                    f"a global declaration of {self.label(id)} depends on itself once imports are resolved; "
+                    "SPIR-V cannot express initializers that refer to each other"
+                )
+        return 0
+
+
+cdef const uint32_t* memory_model(const Stream* stream) noexcept nogil:
+    cdef uint32_t index
+    for index in range(stream.count):
+        if opcode_at(stream, index) == spv.OpMemoryModel:
+            return instruction_at(stream, index)
+    return NULL
+
+
+cdef str describe_model(const uint32_t* model):
+    return f"{enumerant(spv.Kind_AddressingModel, model[1])} {enumerant(spv.Kind_MemoryModel, model[2])}"
+
+
+cdef inline bint is_linkage(const uint32_t* instruction) noexcept nogil:
+    return opcode_of(instruction) == spv.OpDecorate and instruction[2] == spv.Decoration_LinkageAttributes
+
+
+cdef inline uint32_t linkage_type(const uint32_t* decorate) noexcept nogil:
+    return decorate[length_of(decorate) - 1]
+
+
+cdef inline bint is_linkable(const uint32_t* defining) noexcept nogil:
+    return defining != NULL and (opcode_of(defining) == spv.OpFunction or is_variable(opcode_of(defining)))
+
+
+cdef bint declares_workgroup_size(const Stream* stream, const uint32_t* instruction) noexcept nogil:
+    """In OpenCL that built-in is a variable, which overrides nothing."""
+    if opcode_of(instruction) != spv.OpDecorate or instruction[2] != spv.Decoration_BuiltIn:
+        return False
+    return instruction[3] == spv.BuiltIn_WorkgroupSize and not is_linkable(definition(stream, instruction[1]))
+
+
+cdef bint read_fixed_size(const Stream* stream, uint32_t id, uint32_t* size) noexcept nogil:
+    """False if `id` is not three plain constants."""
+    cdef const uint32_t* composite = definition_of(stream, id, spv.OpConstantComposite)
+    cdef const uint32_t* constant
+    cdef uint32_t axis
+    if composite == NULL:
+        composite = definition_of(stream, id, spv.OpSpecConstantComposite)
+    if composite == NULL or length_of(composite) != 6:
+        return False
+    for axis in range(3):
+        constant = definition_of(stream, composite[3 + axis], spv.OpConstant)
+        if constant == NULL:
+            return False
+        size[axis] = constant[3]
+    return True
