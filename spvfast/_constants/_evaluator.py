@@ -1,6 +1,6 @@
 """Evaluate a module's constants on demand."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
@@ -38,7 +38,7 @@ class Constants:
         self.table = Table(module)
         self.declared = SpecConstants(self.table)
         self.given_bits = self.declared.encode(values, ignore_missing=ignore_missing) if values else {}
-        self._operations: Container[int] = ()
+        self._operations: frozenset[int] = frozenset()
         self._values: dict[int, Value] = {}
         self._spec_ids: dict[int, frozenset[int] | None] = {}
         self.algebra = Algebra(self.table, self._values)
@@ -47,12 +47,13 @@ class Constants:
         """Also evaluate the ordinary instructions whose result is the same on every device. Call this first."""
         self._operations = _OPERATIONS - scalars.INEXACT
 
-    def is_computed(self, opcode: int) -> bool:
-        """Whether the value of such an instruction follows from its operands."""
-        return opcode in (Op.SpecConstantOp, *_COMPOSITES, *_REPLICATES) or opcode in self._operations
+    @property
+    def computed_opcodes(self) -> tuple[int, ...]:
+        """Those whose value follows from their operands."""
+        return Op.SpecConstantOp, *_COMPOSITES, *_REPLICATES, *self._operations
 
     def assume(self, id: int, value: Value) -> None:
-        """Take this for the value of `id`, which nothing has needed yet."""
+        """Take this for the value of `id`. What has already been computed from it stays as it is."""
         self._values[id] = value
 
     def evaluate(self, id: int) -> Value:

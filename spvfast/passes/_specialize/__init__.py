@@ -47,7 +47,7 @@ class Specialize(Pass):
         knowledge = self._knowledge(without_spec_id_groups(specialized) if self._freeze else module)
         check_sizes(knowledge, specialized, frozen=bool(self._freeze))
         if not self._freeze:
-            check_divisions(knowledge, lambda: drop_decided_branches(knowledge))
+            check_divisions(knowledge, lambda: drop_decided_branches(self._knowledge(module)))
             return set_defaults(specialized)
         check_layouts(knowledge)
         pruned = drop_decided_branches(knowledge)
@@ -67,7 +67,6 @@ class DropConstantBranches(Pass):
         super().__init__()
 
     def __call__(self, module: Module) -> Module:
-        knowledge = Knowledge(Constants(module), set())
-        for row in knowledge.constants.table.rows(Op.Constant, Op.ConstantTrue, Op.ConstantFalse, Op.ConstantNull):
-            knowledge.spread(row[2])
-        return drop_decided_branches(knowledge)
+        constants = Constants(module)
+        rows = constants.table.rows(Op.Constant, Op.ConstantTrue, Op.ConstantFalse, Op.ConstantNull)
+        return drop_decided_branches(Knowledge(constants, {row[2] for row in rows}))

@@ -15,7 +15,7 @@ _ANNOTATIONS = (Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString, Op.Group
 
 def drop_decided_branches(knowledge: Knowledge) -> Module:
     module = knowledge.module
-    branches = [index for index, user in knowledge.users.items() if user.opcode in (Op.BranchConditional, Op.Switch)]
+    branches = [choice.index for choice in knowledge.choices]
     if not branches:
         return module
     refuse_unknown_ids(module, "Specialize")

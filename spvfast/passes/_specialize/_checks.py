@@ -25,7 +25,7 @@ def check_sizes(knowledge: Knowledge, specialized: Constants, *, frozen: bool) -
     """No length, workgroup size or constant divisor may be 0 for certain, or become 0 through the new defaults."""
     defaults = Constants(knowledge.module)
     for id, role, is_size in _positive_constants(specialized):
-        if id not in knowledge.affected and not (frozen and knowledge.table.definition(id)[0] == Op.SpecConstantOp):
+        if not knowledge.affects(id) and not (frozen and knowledge.table.definition(id)[0] == Op.SpecConstantOp):
             continue
         number = _offending(knowledge.constants, id, is_size)
         if number is None and _offending(defaults, id, is_size) is None:
@@ -79,8 +79,8 @@ def _refusal(knowledge: Knowledge, id: int, problem: str) -> ValidationError:
 
 def check_divisions(knowledge: Knowledge, pruned: Callable[[], Module]) -> None:
     """Code that can still run once the decided branches are dropped must not divide by zero."""
-    rows = (knowledge.table.row(user) for user in knowledge.users.values() if user.opcode in DIVISIONS)
-    suspects = [row for row in rows if row[4] in knowledge.affected and _offending(knowledge.constants, row[4]) == 0]
+    rows = map(knowledge.table.row, knowledge.divisions)
+    suspects = [row for row in rows if knowledge.affects(row[4]) and _offending(knowledge.constants, row[4]) == 0]
     if not suspects:
         return
     module = pruned()

@@ -125,12 +125,9 @@ class Flow:
         for phi in block.phis:
             _, type_id, id, *pairs = constants.table.row(phi)
             values = [value for value, parent in zip(pairs[::2], pairs[1::2], strict=False) if parent in sources]
-            if len(values) == len(pairs) // 2 and self._knowledge.affected.isdisjoint(values):
-                continue
             outcomes = {constants.evaluate(value).bits for value in values}
             if len(outcomes) == 1 and None not in outcomes and constants.table.scalar_type(type_id):
                 constants.assume(id, Value(type_id, bits=outcomes.pop()))
-                self._knowledge.spread(id)
 
     def _decision(self, block: Block) -> int:
         if block.branch is None or not block.has_choice:

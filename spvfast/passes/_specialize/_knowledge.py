@@ -1,44 +1,37 @@
 """What follows from fixing some specialization constants while the others may still change."""
 
-from ..._constants import Constants, Value
+from ..._constants import DIVISIONS, Constants, Value
+from ..._native.influence import trace
 from ...enums import Op
-from ...module import Instruction
 
 LEAVES = (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse)
+CHOICES = (Op.BranchConditional, Op.Switch)
 
 
 class Knowledge:
-    """In `constants`, whatever needs a specialization constant that is not `fixed` is unknown."""
+    """In `constants`, whatever needs a specialization constant that is not `fixed` is unknown.
+
+    `choices` and `divisions` are the instructions with an operand that is computed from a fixed constant.
+    """
 
     def __init__(self, constants: Constants, fixed: set[int]) -> None:
         self.constants = constants
         self.table = constants.table
         self.module = constants.table.module
         self.fixed = fixed
-        self.affected: set[int] = set()
-        """The fixed constants, and the results that are computed from them."""
-        self.users: dict[int, Instruction] = {}
-        """By index, the instructions that use something affected."""
         constants.include_function_bodies()
         for _, type_id, id, *_ in self.table.rows(*LEAVES):
-            if id in fixed:
-                self.spread(id)
-            else:
+            if id not in fixed:
                 constants.assume(id, Value(type_id, unknown=f"%{id} can still be specialized"))
+        self._levels, users = trace(self.module, fixed, constants.computed_opcodes, (*CHOICES, *DIVISIONS))
+        self.choices = [user for user in users if user.opcode in CHOICES]
+        self.divisions = [user for user in users if user.opcode in DIVISIONS]
 
-    def spread(self, id: int) -> None:
-        """Count `id` as affected, and all that is computed from it."""
-        pending = [id]
-        while pending:
-            if (id := pending.pop()) in self.affected:
-                continue
-            self.affected.add(id)
-            for user in self.module.uses(id):
-                if user.index not in self.users:
-                    self.users[user.index] = user
-                    if user.result_id and self.constants.is_computed(user.opcode):
-                        pending.append(user.result_id)
+    def affects(self, id: int) -> bool:
+        """Whether it is computed from a fixed constant, or from an OpPhi that one may decide."""
+        definition = self.module.definition(id)
+        return definition is not None and self._levels[definition.index] > 0
 
     def decided(self, id: int) -> int | None:
         """The bits of a scalar that is both affected and known."""
-        return self.constants.evaluate(id).bits if id in self.affected else None
+        return self.constants.evaluate(id).bits if self.affects(id) else None
