@@ -20,6 +20,7 @@ _COMMANDS = {
     "opt": ("_opt", "run passes on a module or on a tree of them"),
     "link": ("_link", "link modules into one"),
     "split": ("_split", "write a module for each entry point"),
+    "reflect": ("_reflect", "show a shader's interface"),
     "info": ("_info", "summarise modules"),
 }
 

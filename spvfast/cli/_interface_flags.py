@@ -86,8 +86,12 @@ def relocate(side: str, values: list[str], arguments: argparse.Namespace) -> pas
     return _usable(lambda: passes.Relocate(inputs, outputs, stage=arguments.stage, missing=arguments.missing))
 
 
+def spec_values(values: list[str]) -> dict[Any, object]:
+    return _mapping(values, r"([^\s,]+)[:=]([^\s,:=]+)", "SPECID:VALUE or NAME:VALUE", _literal)
+
+
 def specialize(values: list[str], arguments: argparse.Namespace, *, freeze: bool) -> passes.Pass:
-    given = _mapping(values, r"([^\s,]+)[:=]([^\s,:=]+)", "SPECID:VALUE or NAME:VALUE", _literal)
+    given = spec_values(values)
     return _usable(lambda: passes.Specialize(given, freeze, missing=arguments.missing))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..enums import ExecutionMode, ExecutionModel, FunctionParameterAttribute, Op, StorageClass
+from ..enums import Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute, Op, StorageClass
 from ..errors import ValidationError
 from ..module import Id, Instruction
 from ._interface import Variable, read_variable
@@ -165,7 +165,7 @@ class EntryPoint:
     def _argument(self, index: int, type_id: int, id: int) -> KernelArgument:
         source = self._source
         type = source.types.read(type_id, id)
-        attributes = source.parameter_attributes(id)
+        attributes = source.decorations(id).get(Decoration.FuncParamAttr, ())
         access = Access(source.graph.access_of(id))
         if isinstance(type, Pointer) and FunctionParameterAttribute.ByVal in attributes:
             type = type.target or type

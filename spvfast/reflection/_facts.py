@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from .._constants._table import listing
+from .._constants import listing
 from ..enums import Op, StorageClass
 from ..errors import ValidationError
 from ..module import Module
@@ -24,7 +24,7 @@ class Reflection:
             raise TypeError(f"reflect() takes a Module, not {type(module).__name__}; load() or loads() makes one")
         self._source = source = Source(module, spec_values)
         if spec_values:
-            source.constants.declared.resolve(spec_values)
+            source.constants.declared.encode(spec_values)  # A wrong key or value is reported now.
         for variable in source.unusual_ids:
             source.types.of_variable(variable)  # A broken type is reported now.
         self.descriptors: list[Descriptor] = descriptors_of(source)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from .._constants._table import listing
+from .._constants import listing
 from ..enums import Decoration, StorageClass
 from ..errors import ValidationError
 from ..module import Module

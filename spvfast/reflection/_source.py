@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -25,9 +26,6 @@ class Decorations(dict[int, tuple[Any, ...]]):
         return next(iter(self.get(decoration, ())), None)
 
 
-_NO_DECORATIONS = Decorations()
-
-
 class Source:
     def __init__(self, module: Module, spec_values: Mapping[Any, object] | None) -> None:
         self.module = module
@@ -38,12 +36,21 @@ class Source:
         return Source, (self.module, self.spec_values)
 
     @cached_property
+    def _of_this_thread(self) -> threading.local:
+        return threading.local()
+
+    @property
     def constants(self) -> Constants:
-        return Constants(self.module, self.spec_values)
+        """An evaluator keeps its unfinished work among its results, so threads do not share one."""
+        state = vars(self._of_this_thread)
+        if not state:
+            state["constants"] = Constants(self.module, self.spec_values)
+        constants: Constants = state["constants"]
+        return constants
 
     @cached_property
     def table(self) -> Table:
-        return self.constants.table
+        return Table(self.module)
 
     @cached_property
     def types(self) -> TypeReader:
@@ -84,32 +91,8 @@ class Source:
         return sorted(access.items(), key=lambda item: getattr(definition(item[0]), "index", 0))
 
     def name(self, id: int, member: int | None = None) -> str | None:
-        return self._names.get((id, member)) or None
+        """Compilers give an empty name to what has none."""
+        return self.module.name_of(id, member) or None
 
     def decorations(self, id: int, member: int | None = None) -> Decorations:
-        return self._decorations.get((id, member), _NO_DECORATIONS)
-
-    @cached_property
-    def _names(self) -> dict[tuple[int, int | None], str]:
-        names = {(i.operands[0], None): i.operands[1] for i in self.module.find(Op.Name)}
-        return names | {i.operands[:2]: i.operands[2] for i in self.module.find(Op.MemberName)}
-
-    @cached_property
-    def _decorations(self) -> dict[tuple[int, int | None], Decorations]:
-        found: dict[tuple[int, int | None], Decorations] = {}
-        for instruction in self.module.find(Op.Decorate, Op.DecorateId, Op.DecorateString):
-            id, decoration, *rest = instruction.operands
-            found.setdefault((id, None), Decorations())[decoration] = tuple(rest)
-        for instruction in self.module.find(Op.MemberDecorate, Op.MemberDecorateString):
-            id, member, decoration, *rest = instruction.operands
-            found.setdefault((id, member), Decorations())[decoration] = tuple(rest)
-        for opcode, group, *rest in self.table.rows(Op.GroupDecorate, Op.GroupMemberDecorate):
-            keys = (
-                [(id, None) for id in rest] if opcode == Op.GroupDecorate else zip(rest[::2], rest[1::2], strict=False)
-            )
-            for key in keys:
-                found.setdefault(key, Decorations()).update(found.get((group, None), {}))
-        return found
-
-    def parameter_attributes(self, id: int) -> tuple[Any, ...]:
-        return ()
+        return Decorations(self.module.decorations_of(id, member))

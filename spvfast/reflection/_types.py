@@ -135,7 +135,7 @@ class Struct:
         return sized_dtype(self, length)
 
     def __str__(self) -> str:
-        return self.name or "struct"
+        return self.name or f"%{self.id}"
 
     def __repr__(self) -> str:
         return f"<Struct %{self.id} {self.name!r}, {len(self.members)} members, size {self.size}>"

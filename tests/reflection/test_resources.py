@@ -1,0 +1,159 @@
+import json
+import pickle
+
+import pytest
+
+import spvfast
+from spvfast import Dim, ImageFormat, Op, passes
+from spvfast.reflection import DescriptorType, Format, Pointer, ShaderStage
+from tests.support import corpus, lavapipe, validity, words
+
+
+def test_every_kind_of_descriptor(glsl):
+    facts = glsl(
+        """
+        layout(binding = 0) uniform sampler a;
+        layout(binding = 1) uniform sampler2D b[2][3];
+        layout(binding = 2) uniform textureCube c[];
+        layout(binding = 3, rgba16f) readonly uniform image3D d;
+        layout(binding = 4) uniform samplerBuffer e;
+        layout(binding = 5, r32ui) writeonly uniform uimageBuffer f;
+        layout(binding = 6) uniform G { int g; };
+        layout(binding = 7) readonly buffer H { int x; } h[4];
+        layout(set = 1, binding = 0, input_attachment_index = 3) uniform subpassInput i;
+        layout(set = 1, binding = 1) uniform accelerationStructureEXT j;
+        void main() { textureQueryLevels(samplerCube(c[g], a)); }""",
+        "frag",
+        extensions="EXT_nonuniform_qualifier EXT_ray_query",
+        target="vulkan1.2",
+    )
+    assert [(d.name, d.set, d.binding, d.kind.name, d.count) for d in facts.descriptors] == [
+        ("a", 0, 0, "SAMPLER", 1),
+        ("b", 0, 1, "COMBINED_IMAGE_SAMPLER", 6),
+        ("c", 0, 2, "SAMPLED_IMAGE", None),
+        ("d", 0, 3, "STORAGE_IMAGE", 1),
+        ("e", 0, 4, "UNIFORM_TEXEL_BUFFER", 1),
+        ("f", 0, 5, "STORAGE_TEXEL_BUFFER", 1),
+        ("G", 0, 6, "UNIFORM_BUFFER", 1),
+        ("h", 0, 7, "STORAGE_BUFFER", 4),
+        ("i", 1, 0, "INPUT_ATTACHMENT", 1),
+        ("j", 1, 1, "ACCELERATION_STRUCTURE_KHR", 1),
+    ]
+    named = {descriptor.name: descriptor for descriptor in facts.descriptors}
+    assert (named["d"].image_format, named["d"].image.dim) == (ImageFormat.Rgba16f, Dim.Dim3D)
+    assert named["i"].input_attachment_index == 3
+    assert [name for name, descriptor in named.items() if descriptor.read_only] == ["d", "h"]
+    assert [name for name, descriptor in named.items() if descriptor.write_only] == ["f"]
+
+
+def test_the_enums_have_vulkans_numbers():
+    vulkan = lavapipe.binding()
+    newer_than_the_binding = [DescriptorType.TENSOR_ARM]
+    for prefix, members in ("DESCRIPTOR_TYPE", DescriptorType), ("FORMAT", Format):
+        for member in members:
+            assert getattr(vulkan, f"VK_{prefix}_{member.name}", None) == member or member in newer_than_the_binding
+    for stage in ShaderStage:
+        names = [f"VK_SHADER_STAGE_{stage.name}_BIT{suffix}" for suffix in ("", "_KHR", "_EXT")]
+        assert stage in [getattr(vulkan, name, None) for name in names]
+
+
+def test_aliases_and_a_set_from_a_decoration_group(case):
+    as_uint, as_float, other = spvfast.reflect(case("rebind-through-decoration-group")).descriptors
+    assert [(d.name, d.set, d.binding) for d in (as_uint, as_float, other)] == [
+        ("as_uint", 1, 0),
+        ("as_float", 1, 0),
+        ("other", 1, 4),
+    ]
+    assert as_uint.kind == DescriptorType.STORAGE_BUFFER
+    assert (as_uint.aliases, as_float.aliases, other.aliases) == ([as_float], [as_uint], [])
+
+
+def test_member_offsets_from_a_decoration_group(assemble):
+    module = assemble("""
+        OpDecorate %at_8 Offset 8  %at_8 = OpDecorationGroup  OpGroupMemberDecorate %at_8 %block 0
+        %float = OpTypeFloat 32  %block = OpTypeStruct %float
+        %pointer = OpTypePointer PushConstant %block  %push = OpVariable %pointer PushConstant""")
+    [push] = spvfast.reflect(module).push_constants
+    assert (push.offset, push.size) == (8, 4)
+
+
+def test_a_push_constant_range_covers_its_members_and_no_more(case):
+    [push] = spvfast.reflect(case("reflect-push-constant-range")).push_constants
+    assert (push.offset, push.size) == (16, 28)
+    assert [(member.offset, member.size) for member in push.members] == [(32, 12), (16, 8), (24, 4)]
+    assert [field[1] for field in push.dtype.fields.values()] == [32, 16, 24]
+    assert push.dtype.itemsize == 44
+
+
+def test_buffer_references_may_form_a_cycle(case):
+    facts = spvfast.reflect(case("reflect-recursive-buffer-reference"))
+    [push] = facts.push_constants
+    first, second = (member.type.target for member in push.members)
+    assert (push.size, first.size, first.name) == (16, 20, "Node")
+    assert first is second is first[0].type.element.target
+    assert isinstance(first[0].type.element, Pointer)
+    assert [field[1] for field in first.dtype.fields.values()] == [0, 16]
+    assert [type["size"] for type in facts.to_dict()["types"] if type["kind"] == "struct"] == [16, 20]
+
+
+def test_a_shader_record(glsl):
+    source = "layout(shaderRecordEXT) buffer Record { vec4 tint; uint index; }; void main() {}"
+    facts = glsl(source, "rchit", extensions="EXT_ray_tracing", target="vulkan1.2")
+    assert [(block.name, block.size) for block in facts.shader_records] == [("Record", 20)]
+    assert facts.descriptors == facts.push_constants == []
+
+
+def test_an_untyped_variable_has_its_data_type(assemble):
+    module = assemble("""
+        OpDecorate %buffer Binding 2  OpMemberDecorate %block 0 Offset 4
+        %float = OpTypeFloat 32  %block = OpTypeStruct %float
+        %pointer = OpTypeUntypedPointerKHR StorageBuffer
+        %buffer = OpUntypedVariableKHR %pointer StorageBuffer %block""")
+    [buffer] = spvfast.reflect(module).descriptors
+    assert (buffer.set, buffer.binding, buffer.kind, buffer.size) == (0, 2, DescriptorType.STORAGE_BUFFER, 8)
+
+
+def without_names(data):
+    if isinstance(data, dict):
+        return {key: without_names(value) for key, value in data.items() if key != "name" or "stage" in data}
+    return [without_names(item) for item in data] if isinstance(data, list) else data
+
+
+def test_on_the_corpus_stripping_changes_only_names():
+    for name, module in validity.modules().items():
+        module = spvfast.loads(module)
+        facts = spvfast.reflect(module)
+        data = facts.to_dict()
+        assert json.loads(json.dumps(data, allow_nan=False)) == data, name
+        stripped = spvfast.reflect(module.apply(passes.StripDebug(), passes.CompactIds()))
+        assert without_names(stripped.to_dict()) == without_names(data), name
+        assert all(descriptor.name is None for descriptor in stripped.descriptors), name
+        for descriptor in facts.descriptors:
+            assert descriptor.block is None or descriptor.dtype.itemsize == descriptor.size, name
+
+
+def test_the_names_that_stripping_can_keep_are_all_that_reflection_needs():
+    for name, data in list(corpus.binaries().items())[::8]:
+        module = spvfast.loads(data)
+        kept = module.apply(passes.StripDebug(keep_names=True))
+        assert spvfast.reflect(kept).to_dict() == spvfast.reflect(module).to_dict(), name
+
+
+def test_sparse_ids_change_nothing_but_the_ids():
+    for data in list(corpus.binaries().values())[::20]:
+        module = spvfast.loads(data)
+        dense, sparse = spvfast.reflect(module), spvfast.reflect(spvfast.loads(words.spread_ids(module, 20_000)))
+        assert sparse.to_dict() == dense.to_dict()
+        assert [descriptor.id for descriptor in sparse.descriptors] == [20_000 * d.id for d in dense.descriptors]
+        assert all(sparse.module.definition(d.id).opcode == Op.Variable for d in sparse.descriptors)
+
+
+def test_facts_can_cross_to_another_process(case):
+    facts = spvfast.reflect(case("reflect-spec-sized-arrays"), {0: 5})
+    assert pickle.loads(pickle.dumps(facts)).to_dict() == facts.to_dict()
+    assert [descriptor.size for descriptor in pickle.loads(pickle.dumps(facts.descriptors))] == [None, 176]
+
+
+def test_bytes_are_not_a_module():
+    with pytest.raises(TypeError, match="loads"):
+        spvfast.reflect(b"")
