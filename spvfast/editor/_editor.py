@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError
@@ -43,16 +44,21 @@ class Editor(Recorder):
     an exception is taken back.
     """
 
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._lowest_free: dict[int, int] = {}  # Per set: every binding below this is taken.
+
     def add_global(
         self, type: Id, storage_class: StorageClass, *, name: str | None = None, initializer: Id | None = None
     ) -> Id:
         """A new global variable that holds a `type`. Entry points that come to use it will list it, if they must."""
         if storage_class == StorageClass.Function:
             raise ValidationError("a global cannot have the storage class Function; variable() makes a local one")
-        variable = self.variable(self.type_pointer(storage_class, type), storage_class, initializer)
+        variable = self.new_id()
+        self._removed.append(variable)  # So that its name goes if the rest is refused.
         if name is not None:
             self.name(variable, name)
-        return variable
+        return self.variable(self.type_pointer(storage_class, type), storage_class, initializer, id=variable)
 
     def add_storage_buffer(
         self,
@@ -128,7 +134,8 @@ class Editor(Recorder):
         set = spare if set is None else set
         taken = self._bindings.get(set, {})
         if binding is None:
-            binding = next(number for number in range(len(taken) + 1) if number not in taken)
+            unused = (number for number in count(self._lowest_free.get(set, 0)) if number not in taken)
+            binding = self._lowest_free[set] = next(unused)
         for number in (set, binding):
             if not isinstance(number, int) or isinstance(number, Id) or not 0 <= number < 2**32:
                 raise ValidationError(f"a set or binding is an integer from 0 to 4,294,967,295, not {number!r}")

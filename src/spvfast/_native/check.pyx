@@ -153,7 +153,9 @@ cdef class Checker:
         return self.put_literal(kind, value)
 
     cdef int put_id(self, uint32_t kind, object value) except -1:
-        cdef uint32_t id = <long long>value if fits(value, 0, UINT32_MAX) else 0
+        cdef int overflow = 0
+        cdef long long number = PyLong_AsLongLongAndOverflow(value, &overflow)
+        cdef uint32_t id = <uint32_t>number if 0 < number <= UINT32_MAX else 0
         cdef const Definition* found = self.ids.find(id)
         if found == NULL:
             raise self.error(value, "the module has no such id; new_id() makes one")
