@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import backend, enums, grammar, ir, passes, reflection
+    from . import backend, enums, grammar, ir, passes, reflection, structure
     from .builder import Builder
     from .editor import Editor
     from .encoder import Encoder
@@ -27,7 +27,7 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["backend", "enums", "grammar", "ir", "passes", "reflection"],
+            "": ["backend", "enums", "grammar", "ir", "passes", "reflection", "structure"],
             "spvfast.builder": ["Builder"],
             "spvfast.editor": ["Editor"],
             "spvfast.encoder": ["Encoder"],
@@ -64,5 +64,6 @@ __all__ = [
     "passes",
     "reflect",
     "reflection",
+    "structure",
 ]
 __all__ += _ENUM_NAMES

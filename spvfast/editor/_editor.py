@@ -107,7 +107,7 @@ class Editor(Recorder):
 
     def finish(self) -> Module:
         """The module with all the edits so far. The editor can go on afterwards, also if this raises."""
-        module = self._splice()
+        module = self._splice(settle=True)
         return mend_splits(module, self._joins) if self._joins else module
 
     @cached_property

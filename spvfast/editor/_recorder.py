@@ -152,7 +152,8 @@ class Recorder(Writer):
         self._index_of(instruction)
         return self._write(instruction.opcode, _Change(instruction.result_type, instruction.operands), id)
 
-    def _splice(self) -> Module:
+    def _splice(self, *, settle: bool) -> Module:
+        """`settle`: the edits may call for another order of the globals, or for longer interfaces."""
         self._require_closed_functions()
         substitutes = {old: self._substitute_for(old) for old in self._substitutes}
         for old, new in substitutes.items():
@@ -163,7 +164,7 @@ class Recorder(Writer):
         for stop, section in reversed(list(zip(self._outline.section_starts[1:], self._sections, strict=True))):
             if section:
                 pieces.insert(bisect_left(keys, stop * PLACES), (stop, section))
-        module = splice(Module, self, None, pieces, self._removed, substitutes, bool(pieces or substitutes))
+        module = splice(Module, self, None, pieces, self._removed, substitutes, settle and bool(pieces or substitutes))
         for id, user in undefined_uses(module):
             if id >= self._ids.first_new:
                 raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")

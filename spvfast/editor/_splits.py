@@ -58,7 +58,7 @@ class _Mender(Recorder):
         for value in self.module.find(Op.SampledImage):
             if (home := self.module.block_of(value)) and home.id in self._chain_of:
                 self._repeat_for_distant_users(value, home)
-        return self._splice()
+        return self._splice(settle=False) if self._fragments else self.module
 
     def _keep_loop_header(self, first: Block, last: Block, merge: Instruction) -> tuple[Id, Id]:
         """The back edge leads to `first`, so the merge must stay there. Give the new first and last label."""
