@@ -129,6 +129,17 @@ def test_a_length_must_agree_with_its_uses(assemble, use, message):
         Specialize({0: 1}, freeze=True)(module)
 
 
+@pytest.mark.parametrize("bound", [1, 2**32 - 1])
+def test_a_folded_vector_gets_new_parts_whatever_the_bound(assemble, bound):
+    text = """OpDecorate %1 SpecId 0\n%2 = OpTypeInt 32 0\n%3 = OpTypeVector %2 2\n%1 = OpSpecConstant %2 1
+    %4 = OpSpecConstantComposite %3 %1 %1\n%5 = OpSpecConstantOp %3 IAdd %4 %4"""
+    binary = assemble(text).words.copy()
+    binary[3] = bound
+    after = Specialize({0: 4}, freeze=True)(spvfast.loads(binary))
+    assert spirv_tools.disassemble(after).endswith("%6 = OpConstant %2 8\n%5 = OpConstantComposite %3 %6 %6\n")
+    assert after.bound == max(bound, 7)
+
+
 def test_a_spec_id_from_a_group(assemble):
     module = assemble(
         """OpDecorate %g SpecId 3\n%g = OpDecorationGroup\nOpGroupDecorate %g %1

@@ -209,6 +209,15 @@ def test_names_and_decorations_go_with_their_block(assemble, factor):
     assert len(after.find(Op.GroupDecorate)[0].operands) == 2
 
 
+def test_a_loop_with_two_entrances_is_left_alone(assemble):
+    module = assemble(
+        """OpDecorate %spec SpecId 0\n%bool = OpTypeBool\n%spec = OpSpecConstantTrue %bool
+        %f = OpFunction %bool None %type\n%entry = OpLabel\nOpBranchConditional %spec %a %b
+        %a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpBranch %a\nOpFunctionEnd"""
+    )
+    assert [len(Specialize({0: flag}, freeze=True)(module).find(Op.Label)) for flag in (False, True)] == [3, 3]
+
+
 def test_a_branch_to_nowhere_is_an_error(assemble):
     module = assemble(
         """OpDecorate %spec SpecId 0\n%bool = OpTypeBool\n%spec = OpSpecConstantTrue %bool

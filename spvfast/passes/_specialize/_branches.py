@@ -1,8 +1,6 @@
 """Drop the branches that constants decide, and keep the control flow structured."""
 
-from bisect import bisect
-
-from ..._native.vocabulary import refuse_unknown_ids
+from ..._native.splice import require_known
 from ...enums import Op
 from ...errors import ValidationError
 from ...module import Instruction, Module
@@ -15,14 +13,12 @@ _ANNOTATIONS = (Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString, Op.Group
 
 def drop_decided_branches(knowledge: Knowledge) -> Module:
     module = knowledge.module
-    branches = [choice.index for choice in knowledge.choices]
-    if not branches:
+    if not knowledge.choices:
         return module
-    refuse_unknown_ids(module, "Specialize")
+    require_known(module, "Specialize")
     patch, removed = Patch(module), set[int]()
-    limits = [instruction.index for instruction in module.find(Op.Function, Op.FunctionEnd)]
-    for place in sorted({bisect(limits, index) for index in branches} - {0, len(limits)}):
-        span = range(limits[place - 1] + 1, limits[place])
+    for function in filter(None, dict.fromkeys(map(module.function_of, knowledge.choices))):
+        span = range(function.instruction.index, function.instructions[-1].index)
         if blocks := read_blocks(module[span.start : span.stop]):
             _check_labels(blocks)
             removed |= _Pruner(knowledge, Flow(knowledge, blocks), patch).prune(span)

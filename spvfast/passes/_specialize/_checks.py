@@ -1,6 +1,5 @@
 """Refuse the values with which a module makes no sense."""
 
-from bisect import bisect
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ from ..._native.flatten import FlattenDecorations
 from ...enums import Decoration, Op
 from ...errors import ValidationError
 from ...module import Module
+from ...structure import Function
 from ._knowledge import Knowledge
 
 _CONSTRUCTORS = (Op.ConstantComposite, Op.SpecConstantComposite, Op.CompositeConstruct)
@@ -84,27 +84,25 @@ def check_divisions(knowledge: Knowledge, pruned: Callable[[], Module]) -> None:
     if not suspects:
         return
     module = pruned()
-    starts, called = _called_functions(Table(module))
+    called = _called_functions(module)
     for _, _, id, _, divisor, *_ in sorted(suspects):
-        if (division := module.definition(id)) and bisect(starts, division.index) in called:
+        if module.definition(id) and module.function_of(id) in called:
             raise _refusal(knowledge, divisor, f"the divisor of %{id} is 0, but it must not be")
 
 
-def _called_functions(table: Table) -> tuple[list[int], set[int]]:
-    """Where the functions start, and which of them (from 1) an entry point leads to; in a library, all."""
-    functions = table.module.find(Op.Function)
-    starts = [function.index for function in functions]
-    numbers = {table.row(function)[2]: number for number, function in enumerate(functions, 1)}
-    callees: dict[int, list[int]] = {}
-    for call in table.module.find(Op.FunctionCall):
-        callees.setdefault(bisect(starts, call.index), []).append(table.row(call)[3])
-    pending = [row[2] for row in table.rows(Op.EntryPoint)] or list(numbers)
+def _called_functions(module: Module) -> set[Function]:
+    """Those that an entry point leads to; in a library, all."""
+    functions = {function.id: function for function in module.functions}
+    callees: dict[Function | None, list[int]] = {}
+    for call in module.find(Op.FunctionCall):
+        callees.setdefault(module.function_of(call), []).append(call.operands[0])
+    pending = [entry.operands[1] for entry in module.find(Op.EntryPoint)] or list(functions)
     called = set()
     while pending:
-        if (number := numbers.get(pending.pop())) and number not in called:
-            called.add(number)
-            pending += callees.get(number, ())
-    return starts, called
+        if (function := functions.get(pending.pop())) and function not in called:
+            called.add(function)
+            pending += callees.get(function, ())
+    return called
 
 
 def check_layouts(knowledge: Knowledge) -> None:

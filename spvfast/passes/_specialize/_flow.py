@@ -92,20 +92,21 @@ class Flow:
         self._shared = {block.label for block in order if self._is_chosen_twice(block)}
         self.live = {self.entry}
         for block in order:
-            if block.label in self.live:
-                self._learn_phis(block)
-            # A block that is not yet known to be live may be reached by a jump backwards, in unstructured code.
+            if block.label not in self.live:
+                continue
+            self._learn_phis(block)
             if (taken := self._decision(block)) and self._may_decide(block, taken):
                 block.taken = taken
-            if block.label in self.live:
-                self._reach(block)
+            if any(label not in self.live and blocks[label].rank < block.rank for label in block.successors):
+                self._give_up(order)
+                break
+            self.live.update(block.successors)
 
-    def _reach(self, block: Block) -> None:
-        pending = [block]
-        while pending:
-            fresh = set(pending.pop().successors) - self.live
-            self.live |= fresh
-            pending += [self.blocks[label] for label in fresh if self.blocks[label].rank < block.rank]
+    def _give_up(self, order: list[Block]) -> None:
+        """Unstructured code has jumped back into a block that was taken for dead, so what was learned may be wrong."""
+        for block in order:
+            block.taken = 0
+            self.live.add(block.label)
 
     def sources(self, block: Block) -> list[Block]:
         """The live blocks that still branch to this one."""

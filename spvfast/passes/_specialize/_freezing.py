@@ -4,7 +4,7 @@ from ..._constants import BOOL, Constants, NoValue, Table, Value, words_of
 from ..._native.flatten import FlattenDecorations
 from ...enums import Decoration, Op
 from ...module import Module
-from .._patch import Patch
+from .._patch import MAX_OPERANDS, Patch
 from ._knowledge import LEAVES, Knowledge
 
 _ORDINARY_FORMS: dict[int, int] = {
@@ -103,6 +103,8 @@ class _Folder:
                     raise NoValue("has a part that is unknown or of the wrong type")
                 seen.add(_key(value))
                 parts = value.parts or ([value.repeated] if value.repeated else [])
+                if len(parts) + 2 > MAX_OPERANDS:
+                    raise NoValue("has more parts than an instruction holds")
                 self._constants.algebra.spend(len(parts))
                 pending += [(value, True), *((part, False) for part in reversed(parts))]
         return order

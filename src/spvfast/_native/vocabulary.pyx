@@ -10,7 +10,6 @@ from spvfast._native.constants cimport (
 from spvfast._native.grammar cimport ENTRIES, TABLES, Category_BitEnum, Entry, find_entry
 from spvfast._native.module cimport ModuleBase
 from spvfast._native.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_instruction
-from spvfast._native.rewrite cimport require_known_ids
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport Stream, opcode_at
 
@@ -43,12 +42,6 @@ def vocabulary(ModuleBase module not None):
         ]
     finally:
         free_scratch(&scratch)
-
-
-def refuse_unknown_ids(ModuleBase module not None, str who not None):
-    """Raise an UnsupportedError, in the name of the pass `who`, if some words may be ids that the mask lacks."""
-    cdef bytes name = who.encode()
-    require_known_ids(&module.stream, name)
 
 
 cdef size_t entry_count() noexcept nogil:
