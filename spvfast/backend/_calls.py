@@ -146,5 +146,6 @@ def begin_clone(code: FunctionCode, function: Id, signature: Signature) -> None:
             context.allow_aliasing(received, ty.base, Decoration.AliasedPointer)
             code.arguments.append(code.local_place(received, ty.base))
         else:
-            context.allow_aliasing(received, ty, Decoration.Aliased)
+            if isinstance(ty, ir.Pointer):
+                context.allow_aliasing(received, ty, Decoration.Aliased)
             code.arguments.append(received)

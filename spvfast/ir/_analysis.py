@@ -10,8 +10,6 @@ from ._arena import Handle
 from ._bindings import BuiltIn, ShaderStage
 from ._enums import AddressSpace, ImageClass, StorageAccess
 from ._expressions import (
-    Access,
-    AccessIndex,
     ArgumentRef,
     CooperativeLoad,
     Derivative,
@@ -27,7 +25,7 @@ from ._expressions import (
 )
 from ._module import Function, GlobalVariable, Module
 from ._types import Image, Pointer, Type
-from ._walk import operands
+from ._walk import chain_root, operands
 
 
 class Use(enum.IntFlag):
@@ -65,11 +63,7 @@ class FunctionInfo:
 
     def root(self, handle: Operand) -> Expression:
         """The node that a chain of accesses starts from: for a logical pointer, a global, local or argument."""
-        nodes = self.function.expressions.values
-        node = nodes[handle]
-        while type(node) is Access or type(node) is AccessIndex:
-            node = nodes[node.base]
-        return node
+        return chain_root(self.function.expressions.values, handle)
 
     @cached_property
     def non_uniform(self) -> list[bool]:

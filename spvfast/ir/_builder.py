@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, ExitStack
+from itertools import count
 from typing import Any
 
 from spvfast.errors import ValidationError
@@ -19,7 +20,7 @@ from ._layout import is_device_address
 from ._module import Constant, GlobalVariable, Module, Override
 from ._statement_rules import STATEMENT_RULES
 from ._statements import SourceLine
-from ._types import Pointer, Scalar, Struct, Type, is_count
+from ._types import Pointer, Scalar, Struct, Type, is_count, plain_int
 from ._validate import check_global, validate
 from ._values import Operable, Place, Value
 
@@ -37,6 +38,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         self._bindings: set[ResourceBinding] = set()
         self._lowest_free: dict[int, int] = {}
         self._override_ids: set[int] = set()
+        self._unseen_ids = count()
 
     def finish(self) -> Module:
         """The module, validated."""
@@ -63,7 +65,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
             while ResourceBinding(group, binding) in self._bindings:
                 binding += 1
             self._lowest_free[group] = binding
-        return ResourceBinding(group, binding)
+        return ResourceBinding(plain_int(group), plain_int(binding))
 
     def _global(self, name: str, space: AddressSpace, ty: Type, **fields: Any) -> Value:
         variable = GlobalVariable(name, space, ty, **fields)
@@ -148,7 +150,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         emitter = self._emitter
         emitter.checked(expect_instance, f"the type of override {name!r}", ty, Scalar)
         if id is None:
-            id = next(n for n in range(len(self._override_ids) + 1) if n not in self._override_ids)
+            id = next(n for n in self._unseen_ids if n not in self._override_ids)
         if not is_count(id) or id in self._override_ids:
             emitter.fail(f"the id of override {name!r} is {id!r}; it must be a count that no other has")
         init = None if default is None else self._module.global_expressions.append(self._fixed(default, ty))

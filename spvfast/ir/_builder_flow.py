@@ -13,7 +13,7 @@ from ._expressions import Literal, LocalRef, Operand, ZeroValue
 from ._infer_operators import expect
 from ._module import LocalVariable
 from ._recorder import Body, OpenIf
-from ._types import Scalar, Type, bool_, i32, u32
+from ._types import Scalar, Type, bool_, i32, plain_int, u32
 from ._validate import check_local
 from ._validate_body import check_cases
 from ._values import Operable, Value
@@ -37,15 +37,15 @@ class FlowMethods:
         value = None if isinstance(initial, Type) else emitter.value(initial, ty)
         ty = ty or (initial if value is None else value.ty)  # type: ignore[assignment]
         assert ty is not None
-        # A local starts with its init once for each call, which is not enough if a loop comes back here.
-        runs_once = not any(block.kind in ("loop", "for_range") for block in emitter.blocks)
-        init = value._node if value is not None and isinstance(value._node, Literal) and runs_once else None
+        # An init is set when the function starts, which is only the same as here if no branch or loop is open.
+        node = None if value is None else value._node
+        init = node if isinstance(node, Literal) and len(emitter.blocks) == 1 else None
         variable = LocalVariable(name, ty, init)
         emitter.checked(check_local, variable)
         pointer = emitter.leaf(LocalRef(emitter.function.local_variables.append(variable)))
         if value is not None and init is None:
             emitter.store(pointer, value)
-        elif not runs_once:
+        elif any(block.kind in ("loop", "for_range") for block in emitter.blocks):
             emitter.add(s.Store(pointer, emitter.leaf(ZeroValue(ty))))
         return emitter.place(pointer, emitter.root)
 
@@ -224,7 +224,7 @@ class FlowMethods:
             self._emitter.fail("b.case and b.default must be directly in a b.switch")
         with self._emitter.block("case") as block:
             yield
-        *shared, last = (label.__index__() if hasattr(label, "__index__") else label for label in (value, *more))  # type: ignore[union-attr]
+        *shared, last = map(plain_int, (value, *more))
         switch.construct += [s.SwitchCase(label, (), fall_through=True) for label in shared]
         switch.construct.append(s.SwitchCase(last, block.body(), fall_through))
 

@@ -18,7 +18,7 @@ from ._overrides import evaluate_overrides
 from ._recorder import OpenBlock
 from ._statement_rules import check_text
 from ._statements import Call, Demote, Kill, Return, Statement
-from ._types import Pending, Pointer, StructMember, Type, i32, u32
+from ._types import Pending, Pointer, StructMember, Type, i32, plain_int, u32
 from ._validate import check_argument, check_result
 from ._validate_body import check_return
 from ._validate_interface import BUILT_INS, InterfaceValidator, must_be_flat
@@ -133,7 +133,9 @@ class FunctionMethods(FlowMethods):
     ) -> AbstractContextManager[None]:
         """Define a compute entry point. ``workgroup_size`` is up to three numbers or overrides."""
         given = tuple(workgroup_size) if isinstance(workgroup_size, Sequence) else (workgroup_size,)
-        size = tuple(self.length_from(n) if isinstance(n, Value) else n for n in given) + (1,) * (3 - len(given))
+        size = tuple(self.length_from(n) if isinstance(n, Value) else plain_int(n) for n in given) + (1,) * (
+            3 - len(given)
+        )
         return self._entry_point(name, ShaderStage.Compute, workgroup_size=size)
 
     def vertex(self, name: str = "main", *, invariant_position: bool = False) -> AbstractContextManager[None]:

@@ -45,7 +45,7 @@ from ._types import (
 )
 from ._validate import OVERRIDE_NODES
 from ._values import Composite, Operable, Place, Scope, Value
-from ._walk import map_operands, operands
+from ._walk import chain_root, map_operands, operands
 
 _NOWHERE = Scope(None)
 _NO_HANDLE: Operand = Handle(-1)
@@ -288,7 +288,7 @@ class Emitter(Recorder):
         self.fail(f"{value!r} is not a variable or a part of one; make a variable with b.var")
 
     def _is_write_only(self, pointer: Operand) -> bool:
-        root = self.typifier.root(pointer)
+        root = chain_root(self.nodes, pointer)
         return type(root) is e.GlobalRef and root.variable in self.write_only
 
     def load(self, pointer: Operand) -> Value:

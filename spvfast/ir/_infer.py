@@ -123,13 +123,6 @@ class Typifier:
             return self.module.constants[node.constant].value
         return node if type(node) is Literal else None
 
-    def root(self, handle: Operand) -> Expression:
-        """The node that a chain of accesses starts from."""
-        node = self.nodes[handle]
-        while type(node) is e.Access or type(node) is e.AccessIndex:
-            node = self.nodes[node.base]
-        return node
-
     def pointer(self, handle: Operand) -> Pointer:
         """The type of an expression that must be a pointer."""
         ty = self.types[handle]

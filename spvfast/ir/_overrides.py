@@ -61,7 +61,9 @@ def substitute_overrides(module: Module, values: Mapping[Any, Any] | None = None
 
 
 def _label(override: Override) -> str:
-    return repr(override.name) if override.name else f"with id {override.id}"
+    if override.name:
+        return repr(override.name)
+    return "derived from others" if override.id is None else f"with id {override.id}"
 
 
 def _given(module: Module, values: Mapping[Any, Any]) -> dict[int, Literal]:

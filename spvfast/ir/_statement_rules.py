@@ -42,6 +42,7 @@ from ._types import (
     u64,
     vec4u,
 )
+from ._walk import chain_root
 
 _STORAGE, _WRITABLE = AddressSpace.Storage, (StorageAccess.READ_WRITE, StorageAccess.STORE)
 _READ_ONLY_SPACES = frozenset({AddressSpace.Uniform, AddressSpace.Immediate})
@@ -72,7 +73,7 @@ def writable(typifier: Typifier, handle: Operand) -> Pointer:
     pointer = typifier.pointer(handle)
     if pointer.space in _READ_ONLY_SPACES:
         raise ValidationError(f"{pointer.space.name} memory cannot be written")
-    if pointer.space is _STORAGE and type(root := typifier.root(handle)) is GlobalRef:
+    if pointer.space is _STORAGE and type(root := chain_root(typifier.nodes, handle)) is GlobalRef:
         variable = typifier.module.global_variables[root.variable]
         if variable.access not in _WRITABLE:
             raise ValidationError(f"the buffer {variable.name!r} is read-only; writing needs StorageAccess.STORE")

@@ -29,6 +29,11 @@ def is_count(value: object, low: int = 0, high: int = 2**32 - 1) -> bool:
     return type(value) is int and low <= value <= high
 
 
+def plain_int(value: Any) -> Any:
+    """A numpy integer as an int, and anything else as it is."""
+    return value if isinstance(value, int) or not hasattr(type(value), "__index__") else value.__index__()
+
+
 def round_up(value: int, alignment: int) -> int:
     """The first multiple of ``alignment`` that is not below ``value``."""
     return -(-value // alignment) * alignment
@@ -274,7 +279,8 @@ class Pending:
 
 def _length(size: int | Pending | None) -> int:
     count = 1 if size is None else size.count if isinstance(size, Pending) else size
-    require(is_count(count, 1), f"the length of an array is {count!r}; it must be an int of at least 1")
+    need = "an int of at least 1, None, or what Builder.length_from gives"
+    require(is_count(count, 1), f"the length of an array is {count!r}; it must be {need}")
     return count
 
 
@@ -298,7 +304,7 @@ class Array(Type):
         valid = isinstance(self.base, Type) and self.base.is_data and self.base.is_sized
         require(valid, f"an array holds data of a fixed size, not {self.base!r}")
         require(is_count(self.stride), f"the stride of an array is {self.stride!r}; it must be a number of bytes")
-        self._set(stride=self.stride or self.natural_stride, is_sized=self.size is not None)
+        self._set(size=plain_int(self.size), stride=self.stride or self.natural_stride, is_sized=self.size is not None)
         self._set_data(self.stride * _length(self.size), self.base.alignment, (self.base,), constructible=self.is_sized)
 
     @property
@@ -518,6 +524,7 @@ class BindingArray(Type):
         require(valid, f"a binding array holds images, samplers or buffer structs, not {self.base!r}")
         external = isinstance(self.base, Image) and self.base.image_class is ImageClass.External
         require(not external, "a binding array cannot hold external textures; declare each as a global")
+        self._set(size=plain_int(self.size))
         _length(self.size)
         self._set(is_sized=self.size is not None, scalars=self.base.scalars)
 

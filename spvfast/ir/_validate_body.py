@@ -24,7 +24,7 @@ from ._literals import INTEGER_RANGES
 from ._module import Function, Module
 from ._statement_rules import STATEMENT_RULES, writable
 from ._types import Pointer, Type, bool_, i32, require, u32
-from ._walk import OPERAND_READERS, find_nodes, walk
+from ._walk import OPERAND_READERS, chain_root, find_nodes, walk
 
 # Plain ints, because each operator of an IntFlag costs a microsecond.
 _READ, _WRITE, _QUERY, _ATOMIC = int(Use.READ), int(Use.WRITE), int(Use.QUERY), int(Use.ATOMIC)
@@ -146,7 +146,7 @@ class BodyValidator:
                 self._info.barred_stages.setdefault(other, reason)
 
     def _mark(self, handle: Operand, use: int) -> None:
-        root = id(self._typifier.root(handle))
+        root = id(chain_root(self._nodes, handle))
         self._uses[root] = self._uses.get(root, 0) | use
 
     def _use(self, handles: tuple[Operand, ...]) -> None:
@@ -323,7 +323,7 @@ class BodyValidator:
                 continue
             if Use.WRITE in use:
                 writable(self._typifier, handle)
-            first, first_use = roots.setdefault(self._typifier.root(handle), (index, use))
+            first, first_use = roots.setdefault(chain_root(self._nodes, handle), (index, use))
             if first != index and Use.WRITE in use | first_use:
                 raise ValidationError(
                     f"arguments {first} and {index} of {self._module.functions[call.function].name!r} point into the "

@@ -24,6 +24,7 @@ from ._types import (
     part_count,
     part_type,
     require,
+    round_up,
     scalar_of,
     shaped,
     u32,
@@ -134,11 +135,11 @@ class InterfaceValidator:
 
 
 def _slots(ty: Type, binding: Location) -> Iterator[tuple[int, int]]:
-    """Each (location, component) that a varying takes."""
+    """Each (location, component) that a varying takes. Matrices and structs share no location."""
     location, first = binding.location, binding.component or 0
+    is_plain = component_count(ty.base if isinstance(ty, Array) else ty)
     if binding.component is not None:
-        element = ty.base if isinstance(ty, Array) else ty
-        require(is_count(first, 0, 3) and component_count(element), f"{ty} cannot be at component {first!r}")
+        require(is_plain and is_count(first, 0, 3), f"{ty} cannot be at component {first!r}")
     for leaf in _leaves(ty):
         words = 2 if leaf.scalar.width == 8 else 1
         count = words * component_count(leaf)
@@ -146,8 +147,9 @@ def _slots(ty: Type, binding: Location) -> Iterator[tuple[int, int]]:
             raise ValidationError(f"{leaf} does not fit in a location from component {first}")
         if location >= MAX_LOCATIONS:
             raise LimitError(f"location {location} is needed; the limit is {MAX_LOCATIONS - 1}")
-        yield from ((location + word // 4, word % 4) for word in range(first, first + count))
-        location += (count + 3) // 4
+        whole = round_up(count, 4)
+        yield from ((location + word // 4, word % 4) for word in range(first, first + (count if is_plain else whole)))
+        location += whole // 4
 
 
 def _leaves(ty: Type) -> Iterator[Scalar | Vector]:

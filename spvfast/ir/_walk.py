@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, count
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from ._expressions import Expression, Operand
+from ._expressions import Access, AccessIndex, Expression, Operand
 from ._module import Module
 from ._statements import Block, If, Loop, Statement, Switch
 from ._types import Array, Atomic, BindingArray, CombinedImageSampler, Matrix, Pointer, Struct, Type, Vector
@@ -52,6 +52,14 @@ OPERAND_READERS = {cls: _reader(fields) for cls, fields in _OPERAND_FIELDS.items
 def operands(node: Expression | Statement) -> tuple[Operand, ...]:
     """The expressions that ``node`` itself uses: not its ``result``, nor those of nested blocks or an Emit's range."""
     return OPERAND_READERS[type(node)](node)
+
+
+def chain_root(nodes: Sequence[Expression], handle: Operand) -> Expression:
+    """The node that a chain of accesses starts from."""
+    node = nodes[handle]
+    while type(node) is Access or type(node) is AccessIndex:
+        node = nodes[node.base]
+    return node
 
 
 def find_nodes(nodes: Iterable[Expression], classes: frozenset[type]) -> Iterator[int]:

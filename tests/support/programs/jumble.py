@@ -5,6 +5,7 @@ Nothing here knows the typing rules, so whatever they wrongly let through can tu
 
 import random
 from contextlib import suppress
+from functools import partial
 
 from spvfast import ValidationError, ir
 
@@ -23,7 +24,8 @@ class Jumble:
         self.scalars = rng.sample(SCALARS, 4) + SCALARS[:3]
         self.modern = rng.random() < 0.5
         self.b = ir.Builder(block_layout=self.layout)
-        self.values, self.images, self.samplers, self.functions, self.lengths = [], [], [], [], [1, 2, 3]
+        self.values, self.cells, self.images, self.samplers, self.functions = [], [], [], [], []
+        self.lengths = [1, 2, 3]
 
     def pick(self, options):
         return self.rng.choice(list(options))
@@ -85,11 +87,18 @@ class Jumble:
             options = {"access": ir.StorageAccess(self.pick([1, 3, 3])), "memory": self.pick([0, 0, 0, 1, 2, 3])}
         self.values.append(getattr(self.b, space)("g", ty, **options))
 
+    def declare_cells(self):
+        scalar, space = self.pick(self.scalars), self.pick(["storage", "workgroup"][: 1 + (self.stage == "compute")])
+        ty = ir.Array(ir.Atomic(scalar) if self.maybe(0.3) else scalar, self.pick([*self.lengths, None, None]))
+        options = {"memory": self.rng.randrange(8)} if space == "storage" else {}
+        self.cells.append(getattr(self.b, space)("cells", ty, **options))
+        self.values.append(self.cells[-1])
+
     def declare_image(self):
         kind = self.pick([*ir.ImageClass, ir.ImageClass.Sampled, ir.ImageClass.Storage])
         if kind is ir.ImageClass.Subpass and self.stage != "fragment":
             kind = ir.ImageClass.Sampled
-        texel = self.pick([ir.StorageFormat.R32Uint, ir.StorageFormat.Unknown, self.pick(ir.StorageFormat)])
+        texel = ir.StorageFormat[self.pick(["R32Uint", "R64Sint", "Unknown", self.pick(ir.StorageFormat).name])]
         storage = {"format": texel, "access": self.pick([1, 2, 3, 3])} if kind is ir.ImageClass.Storage else {}
         dimension = self.pick([*ir.ImageDimension, ir.ImageDimension.D2, ir.ImageDimension.D2])
         ty = ir.Image(dimension, kind, self.pick(SCALARS[:4]), self.maybe(0.3), self.maybe(0.15), **storage)
@@ -104,7 +113,7 @@ class Jumble:
         value = self.b.override("o", ty, True if ty is ir.bool_ else 2)
         self.values.append(value)
         if ty in (ir.i32, ir.u32):
-            self.lengths.append(self.b.length_from(getattr(value, f"__{self.pick(OPERATORS[:9])}__")(1)))
+            self.lengths.append(self.b.length_from(getattr(value, f"__{self.pick(OPERATORS[:10])}__")(1) & 3 | 1))
 
     def fresh(self, ty):
         """A value that is no constant."""
@@ -121,6 +130,10 @@ class Jumble:
         ty = value.ty.base if isinstance(value.ty, ir.Pointer) else value.ty
         fixed = isinstance(ty, ir.Struct) or self.maybe(0.4)
         return value[self.rng.randrange(ir.part_count(ty) or 1) if fixed else self.fresh(self.pick([ir.i32, ir.u32]))]
+
+    def cell(self):
+        """Most often a scalar in shared memory."""
+        return self.part(self.pick(self.cells)) if self.cells and self.maybe(0.8) else self.any()
 
     def like(self, value):
         return value if self.maybe(0.3) else self.fresh(value.ty) if self.maybe(0.8) else self.any()
@@ -156,7 +169,7 @@ class Jumble:
             others = [self.pick([x, x, x, self.fresh(self.plain_type())]) for _ in range(self.rng.randint(0, 3))]
             return self.b.math(fun, x, *others)
 
-        return self.attempt(call, 12)
+        return self.attempt(call, 8)
 
     def sample(self):
         image = self.handle(self.images)
@@ -187,19 +200,19 @@ class Jumble:
             lambda: b.image_load(image, point if self.maybe(0.8) else None, **where),
             lambda: b.image_load(image, point, level=self.fresh(integer), **where),
             lambda: b.image_store(image, point, 1, **where),
-            lambda: b.image_atomic(self.pick(ir.AtomicFunction), image, point, **self.atomic_operands(), **where),
+            lambda: self.atomic(partial(b.image_atomic, image=image, coordinate=point, **where)),
             lambda: b.image_size(image, level=self.pick([None, self.fresh(integer)])),
             lambda: self.pick([b.image_levels, b.image_layers, b.image_samples])(image),
         ]
         return self.pick(actions)()
 
-    def atomic_operands(self):
-        return {"value": self.pick([1, 1, 1, None]), "compare": self.pick([None, None, 2])}
+    def atomic(self, operation=None):
+        operation, fun = operation or partial(self.b.atomic, place=self.cell()), self.pick(ir.AtomicFunction)
+        return self.attempt(lambda: operation(fun, value=self.pick([1, 1, None]), compare=self.pick([None, 2])), 6)
 
     def shared(self):
         b, x = self.b, self.any()
         actions = [
-            lambda: b.atomic(self.pick(ir.AtomicFunction), x, **self.atomic_operands()),
             lambda: b.memory_barrier(self.rng.randrange(16) | (self.stage != "compute")),
             lambda: b.printf("%d", x),
         ]
@@ -226,7 +239,7 @@ class Jumble:
         return self.pick(actions)()
 
     def cooperate(self):
-        b, first = self.b, self.any()
+        b, first = self.b, self.cell()
         types = [ir.CooperativeMatrix(8, 8, first.ty, role) for role in ir.CooperativeRole]
         tiles = [b.cooperative_load(ty, first, 8, row_major=self.maybe()) for ty in types]
         total = b.cooperative_multiply_add(*tiles)
@@ -267,7 +280,11 @@ class Jumble:
     def block(self, length, depth=3):
         b, known = self.b, len(self.values)
         actions = [self.arithmetic] * 6 + [self.math, self.math, self.sample, self.texel, self.shared, self.shared]
-        actions += [self.call] * 2 * bool(self.functions) + [self.cooperate] * (self.modern and self.stage == "compute")
+        actions += (
+            [self.atomic]
+            + [self.call] * 2 * bool(self.functions)
+            + [self.cooperate] * (self.modern and self.stage == "compute")
+        )
         jumps = [b.break_, b.continue_, b.return_] + [b.discard] * (self.stage == "fragment")
         for _ in range(length):
             if depth and self.maybe(0.12):
@@ -320,7 +337,8 @@ class Jumble:
         self.samplers += [b.resource("sampler", ir.Sampler(self.maybe()))]
         if self.maybe(0.2):
             self.samplers.append(b.resource("samplers", ir.BindingArray(ir.Sampler(), 2)))
-        for action, most in (self.declare_override, 2), (self.declare_variable, 5), (self.declare_image, 3):
+        limits = {self.declare_override: 2, self.declare_variable: 4, self.declare_cells: 2, self.declare_image: 3}
+        for action, most in limits.items():
             for _ in range(self.rng.randint(0, most)):
                 self.attempt(action, 8)
         if self.maybe(0.3):
