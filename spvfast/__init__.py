@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .linker import link
     from .pipeline import Pipeline
     from .reflection import reflect
+    from .text import assemble, disassemble
 else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
@@ -35,6 +36,7 @@ else:
             "spvfast.linker": ["link"],
             "spvfast.pipeline": ["Pipeline"],
             "spvfast.reflection": ["reflect"],
+            "spvfast.text": ["assemble", "disassemble"],
         },
     )
 del TYPE_CHECKING
@@ -54,7 +56,9 @@ __all__ = [
     "Pipeline",
     "UnsupportedError",
     "ValidationError",
+    "assemble",
     "backend",
+    "disassemble",
     "enums",
     "grammar",
     "ir",

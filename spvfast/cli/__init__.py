@@ -21,6 +21,10 @@ _COMMANDS = {
     "link": ("_link", "link modules into one"),
     "split": ("_split", "write a module for each entry point"),
     "reflect": ("_reflect", "show a shader's interface"),
+    "dis": ("_dis", "show a module as assembly text"),
+    "as": ("_as", "make a module of assembly text"),
+    "cfg": ("_cfg", "draw the control flow as a Graphviz graph"),
+    "diff": ("_diff", "compare two modules, whatever numbers their ids have"),
     "info": ("_info", "summarise modules"),
 }
 

@@ -235,6 +235,11 @@ cdef class Instruction:
     def __reduce__(self):
         return self.owner.__getitem__, (self.index,)
 
+    def __str__(self):
+        """Its line of assembly, with numbers for ids."""
+        from spvfast._native.disassemble import instruction_text
+        return instruction_text(self.owner, self.index)
+
     def __repr__(self):
         result = f"%{self.result_id} = " if self.result_id else ""
         return f"<Instruction {self.index}: {result}{self.opcode!s} {list(self.operands)}>"

@@ -1,0 +1,3 @@
+def assemble_words(
+    source: bytes, version: int, keep_numbers: bool, blamed_word: int = ..., cause: str | None = None
+) -> bytes: ...

@@ -1,0 +1,48 @@
+"""`spvfast as`, which takes spirv-as's arguments."""
+
+import argparse
+
+from .. import __version__
+from ..text import assemble
+from ._io import blaming, read_input, write_output
+
+# The newest minor version of SPIR-V 1 that each environment takes.
+_ENVIRONMENTS = {
+    **{f"spv1.{minor}": minor for minor in range(7)},
+    "vulkan1.0": 0,
+    "vulkan1.1": 3,
+    "vulkan1.1spv1.4": 4,
+    "vulkan1.2": 5,
+    "vulkan1.3": 6,
+    "vulkan1.4": 6,
+    **{f"opencl{version}{profile}": 0 for version in ("1.2", "2.0", "2.1") for profile in ("", "embedded")},
+    "opencl2.2": 2,
+    "opencl2.2embedded": 2,
+    **{f"opengl4.{minor}": 0 for minor in (0, 1, 2, 3, 5)},
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", nargs="?", default="-", help="assembly text; default: standard input")
+    parser.add_argument(
+        "-o", "--output", default="out.spv", metavar="FILE", help="default: out.spv; - is standard output"
+    )
+    parser.add_argument(
+        "--target-env",
+        choices=_ENVIRONMENTS,
+        metavar="ENVIRONMENT",
+        help="sets the version; default: what the header comment says, else the newest. One of: %(choices)s",
+    )
+    parser.add_argument("--preserve-numeric-ids", action="store_true", help="ids written as numbers keep them")
+    parser.add_argument("--keep-bytes", action="store_true", help="take strings that are not UTF-8 byte for byte")
+    parser.add_argument("--version", action="version", version=f"spvfast {__version__}")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    version = (1, _ENVIRONMENTS[arguments.target_env]) if arguments.target_env else None
+    with blaming(arguments.input):
+        data = read_input(arguments.input)
+        text = data.decode(errors="surrogateescape") if arguments.keep_bytes else data
+        module = assemble(text, version, arguments.preserve_numeric_ids)
+    write_output(arguments.output, module.to_bytes())
+    return 0

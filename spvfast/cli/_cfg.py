@@ -1,0 +1,56 @@
+"""`spvfast cfg`."""
+
+import argparse
+from collections.abc import Iterator
+
+from .._terminal import printable
+from ..enums import Op
+from ..module import Module
+from ..structure import Block
+from ._io import blaming, load_input, write_output
+
+# Graphviz refuses very long strings, and mangled names can be that long.
+_LONGEST_NAME = 200
+# Within a label a backslash starts an escape, and an ampersand an entity.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Solid edges are branches; dashed ones lead to a merge block, dotted ones to a continue target."
+    parser.add_argument("input", nargs="?", default="-", help="a binary; default: standard input")
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with blaming(arguments.input):
+        text = "".join(f"{line}\n" for line in _graph(load_input(arguments.input)))
+    write_output(arguments.output, text.encode())
+    return 0
+
+
+def _graph(module: Module) -> Iterator[str]:
+    entry_names = {entry.instruction.operands[1]: entry.name for entry in module.entry_points}
+    yield "digraph {"
+    yield "  node [shape=box];"
+    for function in module.functions:
+        if function.blocks:
+            yield f"  subgraph cluster_{function.id} {{"
+            yield f"    label={_label(function.id, function.name or entry_names.get(function.id))};"
+            for block in function.blocks:
+                yield f"    {block.id} [label={_label(block.id, module.name_of(block.id))}];"
+                yield from (f"    {edge};" for edge in _edges(block))
+            yield "  }"
+    yield "}"
+
+
+def _edges(block: Block) -> Iterator[str]:
+    yield from (f"{block.id} -> {successor.id}" for successor in block.successors)
+    if merge := block.merge:
+        yield f"{block.id} -> {merge.operands[0]} [style=dashed]"
+        if merge.opcode is Op.LoopMerge:
+            yield f"{block.id} -> {merge.operands[1]} [style=dotted]"
+
+
+def _label(id: int, name: str | None) -> str:
+    shown = f" {printable(name[:_LONGEST_NAME])}{'...' * (len(name) > _LONGEST_NAME)}" if name else ""
+    return f'"%{id}{shown.translate(_ESCAPES)}"'

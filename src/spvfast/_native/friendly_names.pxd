@@ -1,0 +1,7 @@
+from spvfast._native.name_map cimport Name
+from spvfast._native.scratch cimport Scratch
+from spvfast._native.stream cimport Stream
+
+
+# What follows "%" for each id, padded for `put_padded`: its number, or the unique name that spirv-dis gives it.
+cdef const Name* name_ids(const Stream* stream, bint friendly, Scratch* scratch) except NULL nogil

@@ -1,0 +1,72 @@
+"""Build the tables of names, once."""
+
+from libc.string cimport strlen
+
+from spvfast._native.constants cimport Kind_Count
+from spvfast._native.grammar cimport ALIAS_COUNT, ALIASES, ENTRIES, TABLES
+from spvfast._native.name_map cimport create_name_map, name_entry
+from spvfast._native.scratch cimport Scratch, allocate_zeroed
+from spvfast._native.text_buffer cimport TEXT_STRIDE, put_chars
+
+cdef Scratch memory = Scratch(NULL)  # Lives as long as the process.
+
+# SPIRV-Tools 2026.4 has a later grammar than ours, in which these entries have new names. Text uses those.
+RENAMED = {
+    b"CooperativeMatrixPerElementOperationsNV": b"CooperativeMatrixPerElementOperationsEXT",
+    b"CooperativeMatrixReductionsNV": b"CooperativeMatrixReductionsEXT",
+    b"OpControlBarrierArriveINTEL": b"OpControlBarrierArriveEXT",
+    b"OpControlBarrierWaitINTEL": b"OpControlBarrierWaitEXT",
+    b"OpCooperativeMatrixConvertNV": b"OpCooperativeMatrixConvertUseEXT",
+    b"OpCooperativeMatrixPerElementOpNV": b"OpCooperativeMatrixPerElementOpEXT",
+    b"OpCooperativeMatrixReduceNV": b"OpCooperativeMatrixReduceEXT",
+    b"RayTracingOpacityMicromapEXT": b"RayTracingOpacityMicromapKHR",
+    b"SplitBarrierINTEL": b"SplitBarrierEXT",
+}
+
+
+cdef size_t pool_size(size_t entry_count) except 0:
+    cdef size_t at, size = TEXT_STRIDE + sum(map(len, RENAMED.values()))
+    for at in range(entry_count):
+        size += strlen(ENTRIES[at].name)
+    for at in range(<size_t>ALIAS_COUNT):
+        size += strlen(ALIASES[at].name)
+    return size
+
+
+cdef Name add_name(char** pool, const char* text, uint32_t kind, uint32_t place) except *:
+    cdef Name name = Name(pool[0], <uint32_t>strlen(text), kind)
+    pool[0] = put_chars(pool[0], text)
+    name_entry(&ENTRY_PLACES, name)[0] = place
+    return name
+
+
+cdef const Name* spell_entries() except NULL:
+    cdef size_t entry_count = TABLES[Kind_Count - 1].first + TABLES[Kind_Count - 1].count
+    cdef Name* spellings = <Name*>allocate_zeroed(&memory, entry_count * sizeof(Name))
+    cdef char* pool = <char*>allocate_zeroed(&memory, pool_size(entry_count))
+    cdef uint32_t kind, at
+    create_name_map(&ENTRY_PLACES, entry_count + ALIAS_COUNT, 0, &memory)
+    for kind in range(<uint32_t>Kind_Count):
+        for at in range(TABLES[kind].first, <uint32_t>(TABLES[kind].first + TABLES[kind].count)):
+            spellings[at] = add_name(&pool, ENTRIES[at].name, kind, at)
+            if new_name := RENAMED.get(ENTRIES[at].name):
+                spellings[at] = add_name(&pool, new_name, kind, at)
+    for at in range(<uint32_t>ALIAS_COUNT):
+        add_name(&pool, ALIASES[at].name, ALIASES[at].kind, ALIASES[at].entry)
+    return spellings
+
+
+def names_of(uint32_t kind):
+    """Every way to spell an entry of this kind."""
+    cdef size_t at
+    cdef Name name
+    names = []
+    for at in range(ENTRY_PLACES.last + 1):
+        name = ENTRY_PLACES.places[at].name
+        if name.text != NULL and name.tag == kind:
+            names.append(name.text[:name.length].decode())
+    return names
+
+
+SPELLINGS = spell_entries()
+NAME_SEED = <uint64_t><Py_ssize_t>hash(b"spvfast")
