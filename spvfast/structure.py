@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -73,8 +74,8 @@ class Sections(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Function:
-    """From an ``OpFunction`` to its ``OpFunctionEnd``. Iterating over it gives all those instructions."""
+class _Part(ABC):
+    """The function or block with this number, counted through the whole module."""
 
     module: Module
     _number: int
@@ -84,6 +85,16 @@ class Function:
 
     def __iter__(self) -> Iterator[Instruction]:
         return iter(self.instructions)
+
+    @property
+    @abstractmethod
+    def instructions(self) -> Sequence[Instruction]: ...
+
+
+class Function(_Part):
+    """From an ``OpFunction`` to its ``OpFunctionEnd``. Iterating over it gives all those instructions."""
+
+    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<Function %{self.id}{'' if self.name is None else f' {self.name!r}'}, {len(self.blocks):,} blocks>"
@@ -132,18 +143,10 @@ class Function:
         return _Lazy(partial(Block, self.module), range(first_blocks[self._number], first_blocks[self._number + 1]))
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Block:
+class Block(_Part):
     """From an ``OpLabel`` to its terminator. Iterating over it gives all those instructions."""
 
-    module: Module
-    _number: int
-
-    def __hash__(self) -> int:
-        return self._number
-
-    def __iter__(self) -> Iterator[Instruction]:
-        return iter(self.instructions)
+    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<Block %{self.id}, {len(self.instructions):,} instructions>"
