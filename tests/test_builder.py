@@ -160,6 +160,35 @@ def test_forward_references_pairs_and_scopes(assemble):
     )
 
 
+def test_opencl_literals_and_a_line_before_a_function(assemble):
+    b = Builder()
+    void = b.type_void()
+    signature, vector = b.type_function(void), b.type_vector(b.type_float(32), 4)
+    b.line(b.string("a.cl"), 3, 1)
+    b.function(void, FunctionControl.NONE, signature)
+    b.label()
+    nothing = b.undef(vector)
+    b.opencl.sqrt(vector, b.opencl.vloadn(vector, nothing, nothing, 4))
+    close_function(b)
+    assert body(b.finish()) == body(
+        assemble("""
+            %9 = OpExtInstImport "OpenCL.std"
+            %5 = OpString "a.cl"
+            %1 = OpTypeVoid
+            %2 = OpTypeFunction %1
+            %3 = OpTypeFloat 32
+            %4 = OpTypeVector %3 4
+            %8 = OpUndef %4
+            OpLine %5 3 1
+            %6 = OpFunction %1 None %2
+            %7 = OpLabel
+            %10 = OpExtInst %4 %9 vloadn %8 %8 4
+            %11 = OpExtInst %4 %9 sqrt %10
+            OpReturn
+            OpFunctionEnd""")
+    )
+
+
 def test_a_function_may_be_written_in_the_middle_of_another_and_declarations_come_first():
     b = Builder()
     outer = open_function(b)
