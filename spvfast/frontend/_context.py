@@ -1,0 +1,136 @@
+"""What each id means in the function that is being lifted."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from .. import ir
+from ..enums import Decoration, Op
+from ..errors import Error
+from ..ir import ALWAYS_AVAILABLE, Operand
+from ._body import Body
+from ._constants import Recipe
+from ._declarations import Declarations
+from ._errors import Malformed, located, unsupported, unsupported_member
+from ._handlers import Form, Handlers
+from ._interface import Split, Varying
+from ._source import Words
+
+
+class Sampled(NamedTuple):
+    """The result of OpSampledImage."""
+
+    image: Operand
+    sampler: Operand
+
+
+class Texel(NamedTuple):
+    """The result of OpImageTexelPointer: the image, and the ids of the coordinate and the sample."""
+
+    image: Operand
+    coordinate: int
+    sample: int
+
+
+Meaning: TypeAlias = Operand | Sampled | Texel | Varying | Split
+"""A pointer to an image, a sampler or an argument means the value itself, which loading leaves as it is."""
+
+
+class Context(Body):
+    def __init__(self, declarations: Declarations, function: ir.Function, handlers: Handlers) -> None:
+        super().__init__(declarations.module, function)
+        self.declarations = declarations
+        self.source, self.types, self.constants = declarations.source, declarations.types, declarations.constants
+        self.meanings: dict[int, Meaning] = {}
+        self.used_varyings: set[Varying] = set()
+        self.is_precise = False
+        self._handlers = handlers
+        self._places: dict[Varying, Operand] = {}
+
+    def lift_all(self, indices: list[int]) -> None:
+        instructions = self.source.instructions
+        for index in indices:
+            try:
+                self.lift(instructions[index])
+            except Error as error:
+                raise located(error, self.source.place(index)) from None
+
+    def lift(self, words: Words) -> None:
+        handler = self._handlers.get(words[0])
+        if handler is None:
+            raise unsupported_member("instruction", Op, words[0])
+        lift, form, counts = handler
+        operands = words[1:] if form is Form.Statement else words[3:]
+        if len(operands) not in counts:
+            handler.check(operands)
+        if form is Form.Statement:
+            lift(self, *operands)
+        elif form is Form.Value:
+            ty = self.types[words[1]]
+            self.define(words[2], self.cast(lift(self, ty, *operands), ty))
+        elif (meaning := lift(self, *words[1:])) is not None:
+            self.define(words[2], meaning)
+
+    def define(self, id: int, meaning: Meaning) -> None:
+        self.meanings[id] = meaning
+        source = self.source
+        if id in source.named and isinstance(meaning, int) and type(self.nodes[meaning]) not in ALWAYS_AVAILABLE:
+            self._name(meaning, source.name(id))
+        if id in source.decorated and not self.is_precise:
+            self.is_precise = Decoration.NoContraction in source.decorations(id)
+
+    def _name(self, value: Operand, name: str | None) -> None:
+        if name and self.type_of[value].is_constructible:
+            self.names.setdefault(value, name)
+
+    def meaning(self, id: int) -> Meaning:
+        meaning = self.meanings.get(id)
+        return self._global(id) if meaning is None else meaning
+
+    def value(self, id: int) -> Operand:
+        return self.operand(self.meaning(id))
+
+    def operand(self, meaning: Meaning) -> Operand:
+        if isinstance(meaning, int):
+            return self.reach(meaning)
+        if isinstance(meaning, Varying):
+            return self.place(meaning)
+        raise unsupported("sampled images, texel pointers or pointers to interface blocks as values")
+
+    def _global(self, id: int) -> Meaning:
+        variable = self.declarations.variables.get(id)
+        if variable is not None:
+            self.meanings[id] = self.add(variable) if isinstance(variable, ir.GlobalRef) else variable
+            return self.meanings[id]
+        wanted = [id]
+        while wanted:
+            constant = None if wanted[-1] in self.meanings else self.constants.node(wanted[-1])
+            if not isinstance(constant, Recipe):
+                if constant is not None:
+                    self.meanings[wanted[-1]] = self.add(constant)
+                wanted.pop()
+            elif missing := [part for part in constant.inputs if part not in self.meanings]:
+                wanted += missing
+            else:
+                with self.filling(self.prologue):
+                    self.lift([*constant.words[:2], wanted.pop(), *constant.words[3:]])
+        return self.meanings[id]
+
+    def place(self, varying: Varying) -> Operand:
+        """A pointer to an input or output, or an input's value."""
+        if varying not in self._places:
+            self.used_varyings.add(varying)
+            self._places[varying] = self.new_place(varying)
+        return self._places[varying]
+
+    def new_place(self, varying: Varying) -> Operand:
+        if varying.private is None:
+            variable = ir.GlobalVariable(varying.name, ir.AddressSpace.Private, varying.ty)
+            varying.private = self.declarations.module.global_variables.append(variable)
+        return self.add(ir.GlobalRef(varying.private))
+
+    def leave(self, value: int | None) -> None:
+        result = self.function.result
+        if (value is None) != (result is None):
+            raise Malformed("it does not suit the function's return type")
+        self.do(ir.Return(self.cast(self.value(value), result.ty) if result and value is not None else None))

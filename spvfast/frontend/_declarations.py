@@ -1,0 +1,174 @@
+"""All that a module declares outside its functions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+from .. import ir
+from ..enums import AddressingModel, BuiltIn, Decoration, MemoryModel, Op, StorageClass
+from ..errors import Error
+from ._constants import CONSTANTS, SPECIALIZABLE, Constants
+from ._errors import located, unsupported, unsupported_member
+from ._interface import InterfaceReader, Split, Varying
+from ._source import Decorations, Source, Words, number
+from ._types import SPACES, TYPES
+
+_Space = ir.AddressSpace
+_BOUND = (_Space.Uniform, _Space.Storage, _Space.Handle)
+_BUFFERS = (_Space.Uniform, _Space.Storage, _Space.Immediate)
+_MEMORY = {
+    Decoration.Coherent: ir.MemoryDecorations.COHERENT,
+    Decoration.Volatile: ir.MemoryDecorations.VOLATILE,
+    Decoration.Aliased: ir.MemoryDecorations.ALIASED,
+}
+_ACCESS = {Decoration.NonReadable: ir.StorageAccess.LOAD, Decoration.NonWritable: ir.StorageAccess.STORE}
+
+
+class Declarations:
+    """Lifts them into ``module``, and keeps what each id became."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.module = ir.Module()
+        self.constants = Constants(source, self.module)
+        self.types = self.constants.types
+        self.variables: dict[int, ir.GlobalRef | Varying | Split] = {}
+        self.initializers: dict[int, int] = {}
+        """The constant that an entry point must first store in a variable, where the IR cannot declare it so."""
+        self.computed_privates: list[int] = []
+        self.workgroup_size: int | None = None
+        self.memory: dict[ir.Handle[ir.GlobalVariable], ir.MemoryDecorations] = {}
+        """The qualifiers that single accesses ask for, which the IR has only for whole variables."""
+        self.functions: dict[int, tuple[ir.Handle[ir.Function], frozenset[Varying]]] = {}
+        """Each function lifted so far, with the inputs and outputs that it and its callees use."""
+        self._interface = InterfaceReader(self.types)
+        for index in source.declarations:
+            self._declare(index, source.instructions[index])
+
+    @cached_property
+    def demotes(self) -> bool:
+        return bool(self.source.module.find(Op.DemoteToHelperInvocation))
+
+    def built_in_input(self, built_in: ir.BuiltIn, ty: ir.Type) -> Varying:
+        """An input that lifted code needs, whether the module declares it or not."""
+        return self._interface.inputs.setdefault(built_in, Varying(None, ty, built_in, is_input=True))
+
+    def finish(self) -> ir.Module:
+        variables = self.module.global_variables
+        changes = {h: replace(variables[h], memory=variables[h].memory | flags) for h, flags in self.memory.items()}
+        blocks = {(_element(variable.ty), variable.space) for variable in variables if variable.space in _BUFFERS}
+        blocks |= {(ty, _Space.PhysicalStorage) for ty in self.types.addressed if isinstance(ty, ir.Struct | ir.Array)}
+        layout = max((ir.required_layout(*block) or ir.BlockLayout.Standard for block in blocks), default=0)
+        return replace(self.module, global_variables=variables.copy(changes), block_layout=ir.BlockLayout(layout))
+
+    def _declare(self, index: int, words: Words) -> None:
+        opcode = words[0]
+        try:
+            if opcode in TYPES:
+                self.types.declare(words)
+            elif opcode in CONSTANTS:
+                self.constants.declare(words)
+                if number(self.source.decorations(words[2]), Decoration.BuiltIn) == BuiltIn.WorkgroupSize:
+                    self.workgroup_size = words[2]
+            elif opcode == Op.Variable:
+                self._variable(*words[1:5])
+            elif opcode == Op.MemoryModel:
+                _check_models(*words[1:3])
+            elif opcode not in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR):
+                raise unsupported_member("instruction", Op, opcode)
+        except Error as error:
+            failure, id = located(error, self.source.place(index)), self.source.module[index].result_id
+            # Compilers leave unused types and constants behind, so their faults wait for a use.
+            is_type = isinstance(kind := Op.from_u32(opcode), Op) and kind.name.startswith("Type")
+            if id is None or not (is_type or opcode in CONSTANTS - SPECIALIZABLE) or self._is_interface(id):
+                raise failure from None
+            self.types.failures[id] = failure
+
+    def _is_interface(self, id: int) -> bool:
+        return Decoration.BuiltIn in self.source.decorations(id) or id in self.types.forward
+
+    def _variable(self, type_id: int, id: int, storage: int, initializer: int | None = None) -> None:
+        pointee = self.types.pointer(type_id).pointee
+        if storage in (StorageClass.Input, StorageClass.Output):
+            self.variables[id] = self._interface.variable(id, pointee, storage == StorageClass.Input)
+            if initializer is not None and initializer not in self.constants.undefined:
+                self.initializers[id] = initializer
+            return
+        if storage not in SPACES:
+            raise unsupported_member("storage class", StorageClass, storage)
+        space, ty, name = SPACES[storage], self.types[pointee], self.source.name(id)
+        if space is _Space.WorkGroup and Decoration.Block in self.source.decorations(pointee):
+            raise unsupported("workgroup blocks, which share memory (capability WorkgroupMemoryExplicitLayoutKHR)")
+        if space in _BOUND:
+            variable = self._resource(id, space, pointee)
+        else:
+            variable = ir.GlobalVariable(name, space, ty, init=self._initial_value(id, space, initializer))
+        self.variables[id] = ir.GlobalRef(self.module.global_variables.append(variable))
+
+    def _initial_value(self, id: int, space: ir.AddressSpace, initializer: int | None) -> ir.Literal | None:
+        constant = None if initializer is None else self.constants[initializer]
+        if initializer is None or isinstance(constant, ir.ZeroValue) or space is _Space.WorkGroup:
+            return None  # The IR's variables start as zero, which is the only initializer for workgroup memory.
+        if isinstance(constant, ir.Literal):
+            return constant
+        self.initializers[id] = initializer
+        self.computed_privates.append(id)
+        return None
+
+    def _resource(self, id: int, space: ir.AddressSpace, type_id: int) -> ir.GlobalVariable:
+        decorations, ty = self.source.decorations(id), self.types[type_id]
+        element_id = self.types.elements.get(type_id, type_id)
+        element = self.types[element_id]
+        if isinstance(element, ir.Array):
+            raise unsupported("arrays of arrays of descriptors")
+        if (binding := number(decorations, Decoration.Binding)) is None or element.is_data == (space is _Space.Handle):
+            raise unsupported("uniforms outside a block or without a Binding, which only OpenGL has")
+        if space is _Space.Uniform and Decoration.BufferBlock in self.source.decorations(element_id):
+            space = _Space.Storage
+        access, memory = ir.StorageAccess.READ_WRITE, ir.MemoryDecorations.NONE
+        if space is _Space.Storage:
+            members = [self.source.decorations(element_id, i) for i in range(len(getattr(element, "members", ())))]
+            access, memory = _access([decorations]) & _access(members or [{}]), _memory([decorations, *members])
+        elif isinstance(element, ir.Image) and element.image_class is ir.ImageClass.Storage:
+            element, memory = self._with_access(element_id, element, decorations), _memory([decorations])
+        is_subpass = isinstance(element, ir.Image) and element.image_class is ir.ImageClass.Subpass
+        return ir.GlobalVariable(
+            self.source.name(id),
+            space,
+            ir.BindingArray(element, ty.size) if isinstance(ty, ir.Array | ir.BindingArray) else element,
+            ir.ResourceBinding(number(decorations, Decoration.DescriptorSet) or 0, binding),
+            access=access,
+            memory=memory,
+            input_attachment_index=number(decorations, Decoration.InputAttachmentIndex) if is_subpass else None,
+        )
+
+    def _with_access(self, type_id: int, image: ir.Image, decorations: Decorations) -> ir.Image:
+        """A storage image's type. Access is part of it in the IR, so one that is passed around must allow all."""
+        return image if type_id in self._passed_types else replace(image, access=_access([decorations]))
+
+    @cached_property
+    def _passed_types(self) -> set[int]:
+        declared = [parameter.result_type or 0 for parameter in self.source.module.find(Op.FunctionParameter)]
+        return {self.types.pointers[id].pointee if id in self.types.pointers else id for id in declared}
+
+
+def _element(ty: ir.Type) -> ir.Type:
+    return ty.base if isinstance(ty, ir.BindingArray) else ty
+
+
+def _access(parts: list[Decorations]) -> ir.StorageAccess:
+    """What at least one of these parts allows."""
+    return ir.StorageAccess(sum(flag for ban, flag in _ACCESS.items() if not all(ban in part for part in parts)))
+
+
+def _memory(parts: list[Decorations]) -> ir.MemoryDecorations:
+    """What at least one of these parts asks for."""
+    return ir.MemoryDecorations(sum(flag for key, flag in _MEMORY.items() if any(key in part for part in parts)))
+
+
+def _check_models(addressing: int, memory: int) -> None:
+    if addressing not in (AddressingModel.Logical, AddressingModel.PhysicalStorageBuffer64):
+        raise unsupported_member("addressing model", AddressingModel, addressing)
+    if memory not in (MemoryModel.Simple, MemoryModel.GLSL450, MemoryModel.Vulkan):
+        raise unsupported_member("memory model", MemoryModel, memory)

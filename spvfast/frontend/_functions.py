@@ -1,0 +1,199 @@
+"""Functions and entry points."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import ir
+from ..enums import ExecutionMode, ExecutionModel, StorageClass
+from ..ir import Operand
+from ._body import Draft
+from ._composites import COMPOSITES
+from ._context import Context
+from ._declarations import Declarations
+from ._errors import Malformed, unsupported, unsupported_member
+from ._extended import EXTENDED
+from ._flow import Flow
+from ._handlers import Handlers
+from ._images import IMAGES
+from ._interface import Split, Varying
+from ._memory import MEMORY, load, store
+from ._operators import OPERATORS
+from ._source import SourceFunction
+from ._subgroups import SUBGROUPS
+from ._synchronization import SYNCHRONIZATION
+from ._types import SPACES
+
+_HANDLERS = Handlers(OPERATORS | COMPOSITES | MEMORY | IMAGES | EXTENDED | SYNCHRONIZATION | SUBGROUPS)
+STAGES: dict[int, ir.ShaderStage] = {
+    ExecutionModel.Vertex: ir.ShaderStage.Vertex,
+    ExecutionModel.Fragment: ir.ShaderStage.Fragment,
+    ExecutionModel.GLCompute: ir.ShaderStage.Compute,
+}
+# In order of precedence: with early tests the depth that is written counts for nothing.
+_DEPTH_TESTS: dict[int, ir.EarlyDepthTest] = {
+    ExecutionMode.EarlyFragmentTests: ir.EarlyDepthTest.Force,
+    ExecutionMode.DepthGreater: ir.EarlyDepthTest.GreaterEqual,
+    ExecutionMode.DepthLess: ir.EarlyDepthTest.LessEqual,
+    ExecutionMode.DepthUnchanged: ir.EarlyDepthTest.Unchanged,
+}
+_MODES = {
+    *_DEPTH_TESTS,
+    ExecutionMode.LocalSize,
+    ExecutionMode.LocalSizeId,
+    ExecutionMode.OriginUpperLeft,
+    ExecutionMode.DepthReplacing,
+    ExecutionMode.StencilRefReplacingEXT,
+}
+
+
+def _name(declarations: Declarations, function: SourceFunction) -> str | None:
+    """glslang appends the parameters' types, as in ``shade(vf3;f1;``."""
+    return (declarations.source.name(function.id) or "").partition("(")[0] or None
+
+
+def _parameter_type(declarations: Declarations, type_id: int) -> ir.Type:
+    types = declarations.types
+    pointer = types.pointers.get(type_id)
+    if pointer is None or pointer.storage == StorageClass.PhysicalStorageBuffer:
+        return types[type_id]
+    if pointer.storage not in SPACES:
+        raise unsupported_member("parameters that point into the storage class", StorageClass, pointer.storage)
+    base, space = types[pointer.pointee], SPACES[pointer.storage]
+    if isinstance(base, ir.BindingArray):
+        raise unsupported("arrays of descriptors as parameters")
+    if space is not ir.AddressSpace.Handle and not base.is_data and not isinstance(base, ir.CooperativeMatrix):
+        raise unsupported("local variables that hold images or samplers; legalize the module with spirv-opt first")
+    return base if space is ir.AddressSpace.Handle else ir.Pointer(base, space)
+
+
+def _callee_varyings(declarations: Declarations, function: SourceFunction) -> set[Varying]:
+    return {varying for callee in function.callees for varying in declarations.functions[callee][1]}
+
+
+def _finished(f: Context, **changes: object) -> ir.Function:
+    body = f.statements()
+    return replace(f.function, body=body, named_expressions=f.names, precise=f.is_precise, **changes)  # type: ignore[arg-type]
+
+
+def lift_function(declarations: Declarations, function: SourceFunction) -> None:
+    """Add a function to the module. Its callees must be there."""
+    source, types = declarations.source, declarations.types
+    parameters = [source.instructions[index] for index in function.parameters]
+    arguments = [ir.FunctionArgument(source.name(p[2]), _parameter_type(declarations, p[1])) for p in parameters]
+    return_type = source.instructions[function.start][1]
+    result = None if return_type in types.voids else ir.FunctionResult(types[return_type])
+    f = Context(declarations, ir.Function(_name(declarations, function), tuple(arguments), result), _HANDLERS)
+    for index, parameter in enumerate(parameters):
+        f.define(parameter[2], f.add(ir.ArgumentRef(index)))
+    Flow(f, function).run()
+    used = frozenset(f.used_varyings | _callee_varyings(declarations, function))
+    declarations.functions[function.id] = declarations.module.functions.append(_finished(f)), used
+
+
+class _EntryContext(Context):
+    """Here inputs are arguments and outputs are locals, but for those that a callee needs to see as globals."""
+
+    def __init__(self, declarations: Declarations, function: SourceFunction, interface: list[Varying]) -> None:
+        super().__init__(declarations, ir.Function(_name(declarations, function)), _HANDLERS)
+        self._shared = _callee_varyings(declarations, function)
+        self._outputs = {varying: None for varying in interface if not varying.is_input}
+        self._inputs: dict[Varying, int] = {}
+        self._returns: list[Draft] = []
+        self.typifier.arguments = self._arguments = list[ir.FunctionArgument]()
+        for varying in interface:
+            if varying.is_input:
+                self._argument_index(varying)
+        for varying in sorted(self._shared, key=lambda varying: varying.private or 0):
+            self.place(varying)
+
+    def _argument_index(self, varying: Varying) -> int:
+        if varying not in self._inputs:
+            self._inputs[varying] = len(self._arguments)
+            self._arguments.append(ir.FunctionArgument(varying.name, varying.bound_type, varying.binding))
+        return self._inputs[varying]
+
+    def new_place(self, varying: Varying) -> Operand:
+        if not varying.is_input:
+            self._outputs[varying] = None
+            return super().new_place(varying) if varying in self._shared else self.local(varying.ty, varying.name)
+        with self.filling(self.prologue):
+            value = self.add(ir.ArgumentRef(self._argument_index(varying)))
+            value = self.compose(varying.ty, [value]) if varying.is_wrapped else value
+            if varying in self._shared:
+                self.do(ir.Store(super().new_place(varying), value))
+        return value
+
+    def leave(self, value: int | None) -> None:
+        if value is not None:
+            raise Malformed("an entry point cannot return a value")
+        self._returns.append(self.gap())
+
+    def finish(self) -> tuple[ir.Function, list[Varying]]:
+        """The function, and its outputs. A built-in that is merely declared must stay unwritten."""
+        outputs = [
+            varying
+            for varying in self._outputs
+            if varying in self.used_varyings
+            or isinstance(varying.binding, ir.Location)
+            or varying.binding is ir.BuiltIn.Position
+        ]
+        members = [ir.StructMember(output.name, output.bound_type, binding=output.binding) for output in outputs]
+        result = None
+        if len(outputs) == 1 and outputs[0].name is None:
+            result = ir.FunctionResult(members[0].ty, members[0].binding)
+        elif outputs:
+            result = ir.FunctionResult(ir.struct(None, members))
+        for gap in self._returns:
+            with self.filling(gap):
+                self.do(ir.Return(self._gathered(outputs, result) if result else None))
+        return _finished(self, arguments=tuple(self._arguments), result=result), outputs
+
+    def _gathered(self, outputs: list[Varying], result: ir.FunctionResult) -> Operand:
+        values = [self.part(load(self, output), 0) if output.is_wrapped else load(self, output) for output in outputs]
+        return values[0] if result.binding else self.compose(result.ty, values)
+
+
+def lift_entry_point(declarations: Declarations, index: int) -> None:
+    """Add an entry point to the module. What its function calls must be there."""
+    source = declarations.source
+    model, id, name, *listed = source.module[index].operands
+    modes = dict(source.modes.get(id, ()))
+    for mode in modes:
+        if mode not in _MODES:
+            raise unsupported_member("execution mode", ExecutionMode, mode)
+    f = _EntryContext(declarations, source.functions[id], _interface(declarations, listed))
+    for variable in [*listed, *declarations.computed_privates]:
+        if variable in declarations.initializers:
+            store(f, f.meaning(variable), f.value(declarations.initializers[variable]))
+    Flow(f, source.functions[id]).run()
+    function, outputs = f.finish()
+    invariant = [output.binding for output in outputs if output.is_invariant]
+    if others := [binding for binding in invariant if binding is not ir.BuiltIn.Position]:
+        raise unsupported(f"Invariant on {others[0]!r}")
+    stage = STAGES[model]
+    size = _workgroup_size(declarations, modes) if stage is ir.ShaderStage.Compute else (1, 1, 1)
+    depth_test = next((test for mode, test in _DEPTH_TESTS.items() if mode in modes), None)
+    declarations.module.entry_points.append(ir.EntryPoint(name, stage, function, size, depth_test, bool(invariant)))
+
+
+def _interface(declarations: Declarations, ids: list[int]) -> list[Varying]:
+    varyings: list[Varying] = []
+    for id in dict.fromkeys(ids):
+        variable = declarations.variables.get(id)
+        if variable is None:
+            raise Malformed(f"%{int(id)} is in its interface, but is not a global variable")
+        if not isinstance(variable, ir.GlobalRef):
+            varyings += variable.members if isinstance(variable, Split) else [variable]
+    return varyings
+
+
+def _workgroup_size(declarations: Declarations, modes: dict[int, list[int]]) -> tuple[int | ir.Pending, ...]:
+    constants = declarations.constants
+    if declarations.workgroup_size is not None:
+        return tuple(map(constants.length, constants.constituents(declarations.workgroup_size)))
+    if ExecutionMode.LocalSizeId in modes:
+        return tuple(map(constants.length, modes[ExecutionMode.LocalSizeId]))
+    if ExecutionMode.LocalSize not in modes:
+        raise Malformed("a compute entry point needs LocalSize, LocalSizeId or a WorkgroupSize constant")
+    return tuple(modes[ExecutionMode.LocalSize])

@@ -1,0 +1,157 @@
+"""Variables, pointers, loads and stores, and calls."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from .. import ir
+from ..enums import Decoration, MemoryAccess, Op
+from ..ir import BinaryOperator as B
+from ..ir import Operand
+from ._composites import indexed
+from ._context import Context, Meaning
+from ._errors import Malformed, unsupported
+from ._handlers import Form, Handlers
+from ._interface import Split, Varying
+from ._source import number
+from ._types import HANDLES
+
+MEMORY = Handlers()
+_Space = ir.AddressSpace
+_HINTS = int(MemoryAccess.Aligned | MemoryAccess.Nontemporal)
+_COHERENT = int(MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible | MemoryAccess.NonPrivatePointer)
+_WITH_PARAMETER = int(MemoryAccess.Aligned | MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible)
+
+
+@MEMORY.lifts(Op.Variable, form=Form.Other)
+def _variable(f: Context, type_id: int, id: int, storage: int, initializer: int | None = None) -> Operand:
+    pointee = f.types.pointer(type_id).pointee
+    ty = f.types[pointee]
+    if isinstance(ty, (*HANDLES, ir.BindingArray)):
+        raise unsupported("local variables that hold images or samplers; legalize the module with spirv-opt first")
+    constant = None if initializer is None else f.constants[initializer]
+    local = f.local(ty, f.source.name(id), constant if isinstance(constant, ir.Literal) else None)
+    if initializer is not None and not isinstance(constant, ir.Literal | ir.ZeroValue):
+        store(f, local, f.value(initializer))
+    return local
+
+
+@MEMORY.lifts(Op.AccessChain, Op.InBoundsAccessChain, form=Form.Other)
+def _access_chain(f: Context, type_id: int, id: int, base: int, *indices: int) -> Meaning:
+    meaning = f.meaning(base)
+    if isinstance(meaning, Split) and indices:
+        member = f.constants.number(indices[0], "member index")
+        if member not in range(len(meaning.members)):
+            raise Malformed(f"{meaning.ty} has no member {member}")
+        meaning, indices = meaning.members[member], indices[1:]
+    for index in indices:
+        meaning = indexed(f, f.operand(meaning), index)
+    return meaning
+
+
+@MEMORY.lifts(Op.PtrAccessChain, Op.InBoundsPtrAccessChain, form=Form.Other)
+def _pointer_chain(f: Context, type_id: int, id: int, base: int, element: int, *indices: int) -> Meaning:
+    pointer, step = f.value(base), f.constants.known.get(element)
+    if not (isinstance(step, ir.Literal) and step.value == 0):
+        ty = f.type_of[pointer]
+        if not ir.is_device_address(ty):
+            raise unsupported("arithmetic on pointers other than device addresses (capability VariablePointers)")
+        stride = number(f.source.decorations(f.source.type_id_of(base) or 0), Decoration.ArrayStride)
+        if stride is None:
+            raise Malformed("the type of its base needs an ArrayStride")
+        count = f.bitcast(f.convert(f.integer(element, ir.ScalarKind.Sint), ir.i64), ir.u64)
+        offset = f.binary(B.Multiply, count, f.literal(ir.u64, stride))
+        pointer = f.bitcast(f.binary(B.Add, f.bitcast(pointer, ir.u64), offset), ty)
+    for index in indices:
+        pointer = indexed(f, pointer, index)
+    return pointer
+
+
+def require_memory(f: Context, place: Operand, flags: ir.MemoryDecorations) -> None:
+    """Give the whole variable what one access to it asks for."""
+    ty, root = f.type_of[place], f.typifier.root(place)
+    if isinstance(ty, ir.Pointer):
+        if ty.space not in (_Space.Storage, _Space.PhysicalStorage):
+            return  # Workgroup memory is always coherent, and nothing else can write the rest.
+    elif not (isinstance(ty, ir.Image) and ty.image_class is ir.ImageClass.Storage):
+        return
+    if not isinstance(root, ir.GlobalRef):
+        raise unsupported(f"{str(flags.name).lower()} access through a device address or a parameter")
+    memory = f.declarations.memory
+    memory[root.variable] = memory.get(root.variable, flags) | flags
+
+
+def apply_access(f: Context, meaning: Meaning, mask: int) -> None:
+    """Honour the memory operands of an access."""
+    if unknown := mask & ~(_HINTS | _COHERENT | MemoryAccess.Volatile.value):
+        raise unsupported(f"memory operand {MemoryAccess(unknown)}")
+    if isinstance(meaning, int) and mask & ~_HINTS:
+        volatile = ir.MemoryDecorations.VOLATILE if mask & MemoryAccess.Volatile else ir.MemoryDecorations.NONE
+        require_memory(f, meaning, ir.MemoryDecorations.COHERENT | volatile)
+
+
+def load(f: Context, meaning: Meaning) -> Operand:
+    if isinstance(meaning, Split):
+        return f.compose(meaning.ty, [load(f, member) for member in meaning.members])
+    is_helper = isinstance(meaning, Varying) and meaning.binding is ir.BuiltIn.HelperInvocation
+    if is_helper and f.declarations.demotes:
+        return f.add(ir.IsHelperInvocation())
+    place = f.operand(meaning)
+    return f.add(ir.Load(place)) if isinstance(f.type_of[place], ir.Pointer) else place
+
+
+def store(f: Context, meaning: Meaning, value: Operand) -> None:
+    if isinstance(meaning, Split):
+        for index, member in enumerate(meaning.members):
+            store(f, member, f.part(value, index))
+    else:
+        place = f.operand(meaning)
+        f.do(ir.Store(place, f.cast(value, f.typifier.pointer(place).base)))
+
+
+@MEMORY.lifts(Op.Load, form=Form.Other)
+def _load(f: Context, type_id: int, id: int, pointer: int, mask: int = 0, *parameters: int) -> Operand:
+    meaning = f.meaning(pointer)
+    if mask:
+        apply_access(f, meaning, mask)
+    return load(f, meaning)
+
+
+@MEMORY.lifts(Op.Store, form=Form.Statement)
+def _store(f: Context, pointer: int, value: int, mask: int = 0, *parameters: int) -> None:
+    meaning = f.meaning(pointer)
+    if mask:
+        apply_access(f, meaning, mask)
+    store(f, meaning, f.value(value))
+
+
+@MEMORY.lifts(Op.CopyMemory, form=Form.Statement)
+def _copy_memory(f: Context, target: int, source: int, mask: int = 0, *rest: int) -> None:
+    source_mask = (*rest[(mask & _WITH_PARAMETER).bit_count() :], mask)[0]
+    apply_access(f, f.meaning(target), mask)
+    apply_access(f, f.meaning(source), source_mask)
+    store(f, f.meaning(target), load(f, f.meaning(source)))
+
+
+@MEMORY.lifts(Op.ArrayLength)
+def _array_length(f: Context, ty: ir.Type, block: int, member: int) -> Operand:
+    return f.convert(f.add(ir.ArrayLength(f.add(ir.AccessIndex(f.value(block), member)))), ty)
+
+
+@MEMORY.lifts(Op.FunctionCall, form=Form.Other)
+def _call(f: Context, type_id: int, id: int, callee_id: int, *ids: int) -> Operand | None:
+    handle = f.declarations.functions[callee_id][0]
+    callee = f.declarations.module.functions[handle]
+    if len(ids) != len(callee.arguments):
+        raise Malformed(f"it passes {len(ids)} arguments; the function takes {len(callee.arguments)}")
+    arguments = tuple(_argument(f, f.value(id), wanted.ty) for id, wanted in zip(ids, callee.arguments, strict=True))
+    if callee.result is not None:
+        return f.result(callee.result.ty, partial(ir.Call, handle, arguments))
+    f.do(ir.Call(handle, arguments))
+    return None
+
+
+def _argument(f: Context, value: Operand, ty: ir.Type) -> Operand:
+    if isinstance(f.type_of[value], ir.CombinedImageSampler) and isinstance(ty, ir.Image):
+        raise unsupported("way to pass the image of a combined image-sampler to a function")
+    return f.cast(value, ty) if ty.is_constructible else value
