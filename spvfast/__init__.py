@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import backend, enums, grammar, ir, passes, reflection, structure
+    from . import backend, enums, frontend, grammar, ir, passes, reflection, structure
     from .builder import Builder
     from .editor import Editor
     from .encoder import Encoder
@@ -28,7 +28,7 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["backend", "enums", "grammar", "ir", "passes", "reflection", "structure"],
+            "": ["backend", "enums", "frontend", "grammar", "ir", "passes", "reflection", "structure"],
             "spvfast.builder": ["Builder"],
             "spvfast.editor": ["Editor"],
             "spvfast.encoder": ["Encoder"],
@@ -60,6 +60,7 @@ __all__ = [
     "backend",
     "disassemble",
     "enums",
+    "frontend",
     "grammar",
     "ir",
     "link",

@@ -130,7 +130,11 @@ class Reader:
         for id, words in self.defined.items():
             if self.decorations[id].get("BuiltIn") == ("WorkgroupSize",) and words[0] != "OpVariable":
                 return [self.size(part) for part in words[2:]]
-        return [self.size(id) for id in modes["LocalSizeId"]] if "LocalSizeId" in modes else [*map(int, modes["LocalSize"])]
+        return (
+            [self.size(id) for id in modes["LocalSizeId"]]
+            if "LocalSizeId" in modes
+            else [*map(int, modes["LocalSize"])]
+        )
 
     def locations(self, ty, decorations, location, shown, found):
         """Add what lies at each location, and return the next one."""
