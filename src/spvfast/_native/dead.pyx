@@ -1,26 +1,20 @@
 """Passes that remove what nothing uses."""
 
-from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint32_t
-from libc.string cimport strcmp, strlen
 
-from spvfast._native.buffer cimport (
-    HEADER_WORDS, WordBuffer, begin_instruction, end_instruction, put_string, put_words, reserve,
-)
+from spvfast._native.buffer cimport HEADER_WORDS, WordBuffer, put_words, reserve
 from spvfast._native.chain cimport NativePass
-from spvfast._native.constants cimport DebugInfo_DebugInfoNone, OpEntryPoint, OpExtInst, OpExtInstImport
+from spvfast._native.constants cimport DebugInfo_DebugInfoNone, OpExtInst, OpExtInstImport
 from spvfast._native.effects cimport is_extended, outlives_its_subject
+from spvfast._native.entry_points cimport EntryPointPass
 from spvfast._native.grammar cimport is_debug_info_set
 from spvfast._native.liveness cimport (
     COMPUTATIONS, CONSTANTS, EVERYTHING, FUNCTIONS, VARIABLES, Policy, Verdict, find_live,
 )
-from spvfast._native.operands cimport string_object
-from spvfast._native.prune cimport prune_lists
+from spvfast._native.prune cimport GROUPS, INTERFACES, prune_lists
 from spvfast._native.rewrite cimport drop_instructions, rebuild, require_known_ids
 from spvfast._native.scratch cimport Scratch, allocate_buffer
-from spvfast._native.stream cimport (
-    Stream, definition_of, instruction_at, length_of, opcode_at, opcode_of, string_of,
-)
+from spvfast._native.stream cimport Stream, definition_of, instruction_at, length_of, opcode_of, string_of
 
 from spvfast.errors import ValidationError
 
@@ -59,63 +53,24 @@ cdef class EliminateDead(NativePass):
         return remove_dead(stream, &self.policy, scratch)
 
 
-cdef class ExtractEntryPoint(NativePass):
+cdef class ExtractEntryPoint(EntryPointPass):
     """Keep one entry point, with its inputs and outputs and whatever it uses, and remove the rest.
 
     `stage`, an `ExecutionModel` or its name, picks among entry points of the same name. `rename` gives it a new one.
     A module that has no such entry point is a ValidationError, or with ``missing="ignore"`` stays as it is.
     """
 
-    cdef object wanted  # An EntryPointChoice; it owns the two strings.
-    cdef const char* name
-    cdef const char* new_name   # NULL to keep the name.
-    cdef uint32_t stage
-    cdef bint any_stage, ignore_missing
-
     def __init__(self, name, stage=None, rename=None, *, missing="error"):
-        from spvfast.passes._entry_point_choice import EntryPointChoice
-        from spvfast.passes._options import ignores_missing
-        self.wanted = EntryPointChoice(name, stage, rename)
-        self.name = PyBytes_AS_STRING(self.wanted.name)
-        self.new_name = NULL if rename is None else PyBytes_AS_STRING(self.wanted.new_name)
-        self.any_stage = stage is None
-        self.stage = self.wanted.stage or 0
-        self.ignore_missing = ignores_missing(missing)
+        self.choose(name, stage, rename, missing)
         super().__init__(name, stage=self.wanted.stage, rename=rename, missing=missing)
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         cdef Policy policy = Policy(EVERYTHING & ~COMPUTATIONS, False, True, False, False, NULL)
-        cdef uint32_t matches = self.find(stream, &policy.entry_point)
-        if matches == 0 and self.ignore_missing:
+        if not self.find(stream, &policy.entry_point):
             return 0
-        if matches != 1:
-            return self.refuse(stream, matches)
         require_known_ids(stream, "ExtractEntryPoint")
         remove_dead(stream, &policy, scratch)
-        return 0 if self.new_name == NULL else rename_entry_points(stream, self.new_name, scratch)
-
-    cdef uint32_t find(self, const Stream* stream, const uint32_t** found) noexcept nogil:
-        """Returns how many entry points match."""
-        cdef const uint32_t* instruction
-        cdef uint32_t index, matches = 0
-        for index in range(stream.count):
-            instruction = instruction_at(stream, index)
-            if opcode_of(instruction) != OpEntryPoint or strcmp(string_of(instruction, 3), self.name) != 0:
-                continue
-            if self.any_stage or instruction[1] == self.stage:
-                found[0] = instruction
-                matches += 1
-        return matches
-
-    cdef int refuse(self, const Stream* stream, uint32_t matches) except -1 with gil:
-        cdef const uint32_t* instruction
-        cdef uint32_t index
-        present = []
-        for index in range(stream.count):
-            instruction = instruction_at(stream, index)
-            if opcode_of(instruction) == OpEntryPoint:
-                present.append((string_object(string_of(instruction, 3)), instruction[1]))
-        raise self.wanted.mismatch(matches, present)
+        return self.rename(stream, scratch)
 
 
 cdef int remove_dead(Stream* stream, const Policy* policy, Scratch* scratch) except -1 nogil:
@@ -123,7 +78,7 @@ cdef int remove_dead(Stream* stream, const Policy* policy, Scratch* scratch) exc
     find_live(stream, policy, &verdict, scratch)
     drop_instructions(stream, verdict.dropped, scratch)
     if verdict.has_stale_lists:
-        prune_lists(stream, verdict.used, True)
+        prune_lists(stream, verdict.used, INTERFACES | GROUPS)
     return mend_debug_info(stream, scratch) if verdict.may_have_stale_debug_info else 0
 
 
@@ -164,23 +119,3 @@ cdef uint32_t stale_operand(const Stream* stream, uint32_t index) noexcept nogil
 cdef bint is_debug_info(const Stream* stream, const uint32_t* extended) noexcept nogil:
     cdef const uint32_t* imported = definition_of(stream, extended[3], OpExtInstImport)
     return imported != NULL and is_debug_info_set(string_of(imported, 2))
-
-
-cdef int rename_entry_points(Stream* stream, const char* name, Scratch* scratch) except -1 nogil:
-    cdef WordBuffer* out = allocate_buffer(scratch)
-    cdef const uint32_t* instruction
-    cdef uint32_t index
-    cdef size_t start, listed, copied = 0
-    for index in range(stream.count):
-        if opcode_at(stream, index) == OpEntryPoint:
-            instruction = instruction_at(stream, index)
-            put_words(out, stream.words + copied, stream.offsets[index] - copied)
-            start = begin_instruction(out, OpEntryPoint)
-            put_words(out, instruction + 1, 2)
-            put_string(out, name, strlen(name))
-            listed = 4 + strlen(string_of(instruction, 3)) // 4
-            put_words(out, instruction + listed, length_of(instruction) - listed)
-            end_instruction(out, start)
-            copied = stream.offsets[index + 1]
-    put_words(out, stream.words + copied, stream.word_count - copied)
-    return rebuild(stream, out, stream.id_limit)

@@ -11,6 +11,3 @@ from spvfast._native.stream cimport Stream
 cdef int join(
     const Stream** modules, size_t count, Stream* joined, uint32_t* first_ids, Scratch* scratch
 ) except -1 nogil
-
-# Move global declarations up where an earlier one uses them. Returns 0, or an id whose initializer depends on itself.
-cdef uint32_t order_globals(Stream* stream, Scratch* scratch) except? 0 nogil

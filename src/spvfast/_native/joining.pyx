@@ -1,17 +1,14 @@
 """Lay several modules out as one."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, put_words, reserve
-from spvfast._native.constants cimport OpFunction, OpFunctionEnd, OpLabel, OpTypeForwardPointer
-from spvfast._native.effects cimport is_continuation, is_extended
-from spvfast._native.layout cimport (
-    ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, SECTION_COUNT, is_line, is_type, section_of,
-)
-from spvfast._native.rewrite cimport rebuild, replace_words
-from spvfast._native.scratch cimport allocate, allocate_buffer, allocate_zeroed
-from spvfast._native.stream cimport instruction_at, length_of, opcode_at, result_of
+from spvfast._native.constants cimport OpFunction, OpFunctionEnd, OpLabel
+from spvfast._native.layout cimport ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, SECTION_COUNT, is_line, section_of
+from spvfast._native.rewrite cimport replace_words
+from spvfast._native.scratch cimport allocate, allocate_buffer
+from spvfast._native.stream cimport instruction_at, opcode_at
 
 
 cdef int join(
@@ -90,92 +87,3 @@ cdef uint32_t copy_module(
         cursors[sections[start]] = target - out
         start = stop
     return next_id
-
-
-cdef enum:
-    WAITING = 1
-    WRITTEN = 2
-    DECLARED_FORWARD = 4
-
-
-cdef struct Ordering:
-    const Stream* stream
-    uint32_t start, stop    # The instructions that are ordered.
-    uint8_t* states         # Per instruction.
-    uint32_t* stack         # Pairs: an instruction that waits, and the next of its words to look at.
-    uint32_t* out
-
-
-cdef uint32_t order_globals(Stream* stream, Scratch* scratch) except? 0 nogil:
-    cdef Ordering ordering = Ordering(stream, 0, 0, NULL, NULL, NULL)
-    cdef WordBuffer* out = allocate_buffer(scratch)
-    cdef uint32_t index, culprit
-    while ordering.start < stream.count and section_of(instruction_at(stream, ordering.start)) < GLOBALS:
-        ordering.start += 1
-    ordering.stop = ordering.start
-    while ordering.stop < stream.count and opcode_at(stream, ordering.stop) != OpFunction:
-        ordering.stop += 1
-    ordering.states = <uint8_t*>allocate_zeroed(scratch, stream.count)
-    ordering.stack = <uint32_t*>allocate(scratch, 8 * <size_t>(ordering.stop - ordering.start))
-    put_words(out, stream.words, stream.word_count)
-    ordering.out = out.words + stream.offsets[ordering.start]
-    write_forward_pointers(&ordering)
-    for index in range(ordering.start, ordering.stop):
-        culprit = 0 if ordering.states[index] & WRITTEN else write_after_operands(&ordering, index)
-        if culprit:
-            return culprit
-    rebuild(stream, out, stream.id_limit)
-    return 0
-
-
-cdef void write_forward_pointers(Ordering* ordering) noexcept nogil:
-    cdef uint32_t index, place
-    for index in range(ordering.start, ordering.stop):
-        if opcode_at(ordering.stream, index) == OpTypeForwardPointer:
-            write(ordering, index)
-            place = ordering.stream.definitions[instruction_at(ordering.stream, index)[1]]
-            if place:
-                ordering.states[place - 1] |= DECLARED_FORWARD
-
-
-cdef uint32_t write_after_operands(Ordering* ordering, uint32_t first) noexcept nogil:
-    """Returns 0, or an id that is part of a cycle."""
-    cdef const Stream* stream = ordering.stream
-    cdef uint32_t* top = ordering.stack
-    cdef uint32_t needed
-    top[0], top[1] = first, stream.offsets[first]
-    ordering.states[first] |= WAITING
-    while True:
-        if top[1] == stream.offsets[top[0] + 1]:
-            write(ordering, top[0])
-            if top == ordering.stack:
-                return 0
-            top -= 2
-            continue
-        needed = stream.definitions[stream.words[top[1]] * stream.mask[top[1]]] - 1
-        top[1] += 1
-        if must_precede(ordering, needed, top[0]):
-            if ordering.states[needed] & WAITING:
-                return result_of(instruction_at(stream, needed))
-            ordering.states[needed] |= WAITING
-            top += 2
-            top[0], top[1] = needed, stream.offsets[needed]
-
-
-cdef inline bint must_precede(const Ordering* ordering, uint32_t needed, uint32_t user) noexcept nogil:
-    if not ordering.start <= needed < ordering.stop or needed == user or ordering.states[needed] & WRITTEN:
-        return False
-    if ordering.states[needed] & DECLARED_FORWARD and is_type(opcode_at(ordering.stream, user)):
-        return False
-    return not is_extended(opcode_at(ordering.stream, needed))  # Debug info may refer forward, and never moves.
-
-
-cdef void write(Ordering* ordering, uint32_t index) noexcept nogil:
-    """With its continuations."""
-    cdef const uint32_t* instruction
-    while not ordering.states[index] & WRITTEN:
-        instruction = instruction_at(ordering.stream, index)
-        memcpy(ordering.out, instruction, 4 * length_of(instruction))
-        ordering.out += length_of(instruction)
-        ordering.states[index] |= WRITTEN
-        index += index + 1 < ordering.stop and is_continuation(opcode_at(ordering.stream, index + 1))

@@ -1,7 +1,7 @@
 """Link modules: join them, merge what is equal, and put exports in the place of imports."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset, strcmp
 
 from spvfast._native cimport constants as spv
@@ -9,16 +9,18 @@ from spvfast._native.buffer cimport VERSION_WORD, WordBuffer, put_words
 from spvfast._native.effects cimport has_workgroup
 from spvfast._native.grammar cimport Entry, find_entry
 from spvfast._native.index_set cimport IndexSet, create_set, first_place, mix, next_place
-from spvfast._native.interface_lists cimport complete_interfaces
-from spvfast._native.joining cimport join, order_globals
-from spvfast._native.layout cimport GLOBALS, is_variable, section_of
+from spvfast._native.joining cimport join
+from spvfast._native.layout cimport GLOBALS, is_type, is_variable, section_of
 from spvfast._native.merging cimport MERGE_BUILT_INS, Merging, find_duplicates, merge
 from spvfast._native.module cimport ModuleBase, adopt_stream
 from spvfast._native.operands cimport string_object
+from spvfast._native.prune cimport prune_repeats
 from spvfast._native.rewrite cimport require_known_ids
 from spvfast._native.scratch cimport Scratch, allocate, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.settle cimport complete_interfaces, order_globals
 from spvfast._native.stream cimport (
-    Stream, definition, definition_of, free_stream, instruction_at, length_of, opcode_at, opcode_of, string_of,
+    Stream, definition, definition_of, free_stream, instruction_at, length_of, opcode_at, opcode_of, source_id,
+    string_of,
 )
 
 from spvfast.errors import LinkError, UnsupportedError
@@ -114,7 +116,9 @@ cdef class Linker:
         self.settle_linkage()
         merge(&self.stream, &self.merging, &self.scratch)
         if self.needs_ordering:
-            self.refuse_cycle(order_globals(&self.stream, &self.scratch))
+            order_globals(&self.stream, UINT32_MAX, &self.scratch)
+            self.refuse_cycles()
+        prune_repeats(&self.stream, <uint8_t*>allocate(&self.scratch, self.stream.id_limit))
         return complete_interfaces(&self.stream, &self.scratch) if self.has_entry_points else 0
 
     cdef inline const uint32_t* at(self, uint32_t index) noexcept nogil:
@@ -391,13 +395,24 @@ cdef class Linker:
             elif opcode_of(instruction) == spv.OpCapability and instruction[1] == spv.Capability_Linkage:
                 dropped[index] |= not is_needed
 
-    cdef int refuse_cycle(self, uint32_t id) except -1 nogil:
-        if id:
-            with gil:
-                raise LinkError(
-                    f"a global declaration of {self.label(id)} depends on itself once imports are resolved; "
-                    "SPIR-V cannot express initializers that refer to each other"
-                )
+    cdef int refuse_cycles(self) except -1 nogil:
+        """Once the globals are in order, only a cycle leaves a value used before its definition."""
+        cdef const Stream* stream = &self.stream
+        cdef uint32_t index, at, id, opcode
+        for index in range(stream.count):
+            opcode = opcode_at(stream, index)
+            if opcode == spv.OpFunction:
+                break
+            if section_of(self.at(index)) != GLOBALS or is_type(opcode):
+                continue
+            for at in range(stream.offsets[index] + 3, stream.offsets[index + 1]):
+                id = stream.words[at] * stream.mask[at]
+                if stream.definitions[id] > index and section_of(definition(stream, id)) == GLOBALS:
+                    with gil:
+                        raise LinkError(
+                            f"a global of {self.label(source_id(stream, id))} depends on itself once imports are "
+                            "resolved; SPIR-V cannot express initializers that refer to each other"
+                        )
         return 0
 
 

@@ -15,7 +15,7 @@ from spvfast._native.effects cimport is_continuation
 from spvfast._native.grammar cimport group_of, result_word
 from spvfast._native.index_set cimport IndexSet, clear_set, create_set, first_place, mix, next_place
 from spvfast._native.layout cimport GLOBALS, is_type, section_of
-from spvfast._native.prune cimport prune_lists
+from spvfast._native.prune cimport GROUPS, prune_lists
 from spvfast._native.rewrite cimport drop_instructions, own_stream, renumber, require_known_ids
 from spvfast._native.scratch cimport allocate, allocate_zeroed
 from spvfast._native.stream cimport (
@@ -291,7 +291,7 @@ cdef int merge(Stream* stream, Merging* merging, Scratch* scratch) except -1 nog
         return 0
     own_stream(stream)
     if has_groups:
-        prune_lists(stream, stays, False)
+        prune_lists(stream, stays, GROUPS)
     simplify_logical_copies(stream, merging.stand_ins)
     for id in range(stream.id_limit):
         merging.stand_ins[id] = source_id(stream, merging.stand_ins[id])

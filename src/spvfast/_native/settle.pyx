@@ -20,7 +20,7 @@ cdef struct Globals:
     uint8_t* placed         # Per instruction before `stop`: written, or waiting for what it needs.
 
 
-cdef int order_globals(Stream* stream, uint32_t first_new, Scratch* scratch) except -1:
+cdef int order_globals(Stream* stream, uint32_t first_new, Scratch* scratch) except -1 nogil:
     cdef Globals found = Globals(stream, 0, first_new, NULL, NULL)
     cdef WordBuffer* out = allocate_buffer(scratch)
     cdef WordBuffer* path = allocate_buffer(scratch)
@@ -44,7 +44,7 @@ cdef int order_globals(Stream* stream, uint32_t first_new, Scratch* scratch) exc
 
 # Write an instruction after all that it needs, and say whether that was anything. `path` is the stack of the search:
 # pairs of an instruction and the word in it to go on from.
-cdef bint place_global(Globals* found, uint32_t index, WordBuffer* path, WordBuffer* out) except -1:
+cdef bint place_global(Globals* found, uint32_t index, WordBuffer* path, WordBuffer* out) except -1 nogil:
     cdef const Stream* stream = found.stream
     cdef uint32_t needed, at = stream.offsets[index]
     cdef bint moved = False
@@ -67,7 +67,7 @@ cdef bint place_global(Globals* found, uint32_t index, WordBuffer* path, WordBuf
 
 
 # 1 + the index of the global that must precede the instruction `user` because it mentions `id`, or 0.
-cdef uint32_t prerequisite(const Globals* found, uint32_t user, uint32_t id) noexcept:
+cdef uint32_t prerequisite(const Globals* found, uint32_t user, uint32_t id) noexcept nogil:
     cdef const Stream* stream = found.stream
     cdef uint32_t opcode = opcode_at(stream, user), place = stream.definitions[id]
     if place == 0 or place > found.stop or place == user + 1 or opcode == spv.OpTypeForwardPointer:
@@ -93,7 +93,7 @@ cdef struct Graph:
     WordBuffer* queue
 
 
-cdef int complete_interfaces(Stream* stream, Scratch* scratch) except -1:
+cdef int complete_interfaces(Stream* stream, Scratch* scratch) except -1 nogil:
     cdef size_t start, size = 4 * <size_t>stream.id_limit
     cdef uint32_t* tables = <uint32_t*>allocate_zeroed(scratch, 4 * size)
     cdef Graph graph = Graph(
@@ -117,7 +117,7 @@ cdef int complete_interfaces(Stream* stream, Scratch* scratch) except -1:
 
 
 # Leave in the queue the variables that the entry point lacks, and say whether there are any.
-cdef bint find_unlisted(Graph* graph, uint32_t entry_point) except -1:
+cdef bint find_unlisted(Graph* graph, uint32_t entry_point) except -1 nogil:
     cdef const Stream* stream = graph.stream
     cdef WordBuffer* queue = graph.queue
     cdef uint32_t at, id, stamp = entry_point + 1
@@ -146,7 +146,7 @@ cdef bint find_unlisted(Graph* graph, uint32_t entry_point) except -1:
     return kept != 0
 
 
-cdef uint32_t edges_of(Graph* graph, uint32_t id) except 0:
+cdef uint32_t edges_of(Graph* graph, uint32_t id) except 0 nogil:
     cdef const Stream* stream = graph.stream
     cdef uint32_t at, other, first = stream.definitions[id] - 1, stop = first + 1
     if graph.starts[id]:
@@ -165,7 +165,7 @@ cdef uint32_t edges_of(Graph* graph, uint32_t id) except 0:
     return graph.starts[id]
 
 
-cdef inline bint leads_on(const uint32_t* instruction) noexcept:
+cdef inline bint leads_on(const uint32_t* instruction) noexcept nogil:
     if instruction == NULL:
         return False
     if is_variable(opcode_of(instruction)):
@@ -175,7 +175,7 @@ cdef inline bint leads_on(const uint32_t* instruction) noexcept:
     )
 
 
-cdef inline bint belongs_in_interface(const Stream* stream, const uint32_t* instruction) noexcept:
+cdef inline bint belongs_in_interface(const Stream* stream, const uint32_t* instruction) noexcept nogil:
     if not is_variable(opcode_of(instruction)):
         return False
     return stream.words[VERSION_WORD] >= 0x10400 or instruction[3] in (spv.StorageClass_Input, spv.StorageClass_Output)
