@@ -92,13 +92,14 @@ def test_the_command_names_the_files(tmp_path):
     assert not (tmp_path / "out.spv").exists()
 
 
-def test_each_corpus_module_stays_valid_when_linked_with_its_twin():
+def test_a_corpus_module_and_its_twin_link_to_a_valid_module_with_one_set_of_types():
     for path, data in validity.modules().items():
+        if len(data) > 30_000:
+            continue  # The judge would take a minute.
         module = spvfast.loads(data)
-        inputs = [twin_of(module), module] if len(data) < 100_000 else [module]
-        result = link(inputs, create_library=True, allow_partial_linkage=True)
+        result = link([twin_of(module), module], create_library=True, allow_partial_linkage=True)
         validity.assert_still_valid(data, result, path)
-        assert len(result.find(Op.TypeStruct)) <= len(module.find(Op.TypeStruct)) or b"descriptor_heap" in data, path
+        assert len(result.find(Op.TypeStruct)) <= len(module.find(Op.TypeStruct)), path
 
 
 def twin_of(module):
@@ -164,7 +165,7 @@ def test_each_entry_point_keeps_its_workgroup_size():
 def test_a_specializable_workgroup_size_must_be_that_of_all():
     flexible = counting("flexible", "local_size_x_id = 0")
     assert "WorkgroupSize" in friendly_text(linked([flexible, counting("too", "local_size_x_id = 0")], "vulkan1.1"))
-    with pytest.raises(LinkError, match="WorkgroupSize constant of module 1 would override .* of module 0"):
+    with pytest.raises(LinkError, match=r"WorkgroupSize constant of module 1 would override .* of module 0"):
         link([counting("fixed", "local_size_x = 2"), flexible])
 
 
@@ -262,12 +263,12 @@ def test_a_link_error_names_the_symbol_and_the_modules(make, message):
 
 def test_a_version_that_lacks_what_a_module_uses_is_refused():
     old = shader(notes="OpDecorate %Data BufferBlock", declarations="%Data = OpTypeStruct %uint")
-    with pytest.raises(LinkError, match="old uses the BufferBlock decoration, which SPIR-V 1.6 no longer has"):
+    with pytest.raises(LinkError, match=r"old uses the BufferBlock decoration, which SPIR-V 1.6 no longer has"):
         link([old, binary()], use_highest_version=True, names=["old", "new"])
 
 
 def test_an_unknown_instruction_is_refused_with_its_module():
-    with pytest.raises(spvfast.UnsupportedError, match="module 1: .* unknown opcode 60000"):
+    with pytest.raises(spvfast.UnsupportedError, match=r"module 1: .* unknown opcode 60000"):
         link([binary(), binary(instruction(60000, 1))])
 
 

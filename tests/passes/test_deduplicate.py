@@ -80,7 +80,7 @@ GROUP = "OpDecorate %g RelaxedPrecision\n%g = OpDecorationGroup\n"
         ("OpMemberDecorate %a 1 Offset 4\nOpMemberDecorate %b 1 Offset 8", False),
         ("OpMemberDecorate %a 0 Flat\nOpMemberDecorate %a 1 Patch\nOpMemberDecorate %b 1 Patch\n"
          "OpMemberDecorate %b 0 Flat", True),
-        ("OpMemberDecorate %a 0 NonWritable\n" + "OpMemberDecorate %b 0 NonWritable\n" * 2, True),
+        ('OpMemberDecorateString %a 0 UserSemantic "x"\n' + 'OpMemberDecorateString %b 0 UserSemantic "x"\n' * 2, True),
         (GROUP + "OpGroupMemberDecorate %g %b 1 %a 1", True),
         (GROUP + "OpGroupMemberDecorate %g %b 1\nOpGroupMemberDecorate %g %a 1", True),
         (GROUP + "OpGroupMemberDecorate %g %b 1 %a 0", False),

@@ -330,7 +330,7 @@ def test_debug_info_of_an_inlined_function_outlives_it():
             %source = OpExtInst %void %debug DebugSource %name
             %unit = OpExtInst %void %debug DebugCompilationUnit 1 4 %source HLSL
             %type = OpExtInst %void %debug DebugTypeFunction FlagIsPublic %void
-            %about = OpExtInst %void %debug DebugFunction %name %type %source 1 1 %unit %name FlagIsPublic 1 %inlined""",
+            %about = OpExtInst %void %debug DebugFunction %name %type %source 1 1 %unit %name None 1 %inlined""",
         functions="%inlined = OpFunction %void None %fn\n%start = OpLabel\nOpReturn\nOpFunctionEnd",
         body="%scope = OpExtInst %void %debug DebugScope %about",
     )
@@ -340,7 +340,7 @@ def test_debug_info_of_an_inlined_function_outlives_it():
 
 
 def test_an_unknown_instruction_is_refused_by_name():
-    with pytest.raises(spvfast.UnsupportedError, match="EliminateDead .* unknown opcode 60000"):
+    with pytest.raises(spvfast.UnsupportedError, match=r"EliminateDead .* unknown opcode 60000"):
         EliminateDead()(spvfast.loads(binary(instruction(60000, 1))))
 
 

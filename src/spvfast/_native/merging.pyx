@@ -26,6 +26,7 @@ from spvfast._native.stream cimport (
 cdef enum:
     # If telling types apart takes more rounds than this, recursive ones are left unmerged: the time stays linear.
     MOST_ROUNDS = 32
+    DECORATION_DEPTH = 4
 
 
 cdef enum:
@@ -45,6 +46,7 @@ cdef struct Search:
     uint8_t* traits
     uint8_t* dropped
     IndexSet seen
+    bint has_id_operands    # Some decoration does.
 
 
 cdef class Deduplicate(NativePass):
@@ -81,13 +83,27 @@ cdef int find_duplicates(const Stream* stream, uint32_t options, Merging* mergin
     for id in range(stream.id_limit):
         search.stand_ins[id] = id
     drop_repeats(&search)
-    take_fingerprints(&search)
-    if has_forward_pointers(&search):
-        intern_recursive(&search, <uint32_t*>allocate_zeroed(scratch, 4 * <size_t>stream.id_limit))
-        drop_needless_forward_pointers(&search)
-    else:
-        intern_declarations(&search)
+    intern_all(&search, scratch)
+    drop_needless_forward_pointers(&search)
     drop_repeats_by_id(&search)
+    return 0
+
+
+cdef int intern_all(Search* search, Scratch* scratch) except -1 nogil:
+    """Merging what a decoration names, such as the constant of an ArrayStrideIdEXT, may make more types equal."""
+    cdef size_t ids = search.stream.id_limit
+    cdef uint32_t* guesses = <uint32_t*>allocate(scratch, 4 * ids) if has_forward_pointers(search) else NULL
+    cdef uint32_t passes = 0
+    search.has_id_operands = False
+    while passes == 0 or (search.has_id_operands and passes < DECORATION_DEPTH):
+        if passes:
+            memset(search.fingerprints, 0, 8 * ids)
+        take_fingerprints(search)
+        if guesses == NULL:
+            intern_declarations(search)
+        else:
+            intern_recursive(search, guesses)
+        passes += 1
     return 0
 
 
@@ -177,13 +193,13 @@ cdef void take_fingerprints(Search* search) noexcept nogil:
         if opcode in (spv.OpGroupDecorate, spv.OpGroupMemberDecorate):
             add_group(search, instruction)
         elif opcode in (spv.OpMemberDecorate, spv.OpMemberDecorateString, spv.OpMemberDecorateIdEXT):
-            search.fingerprints[instruction[1]] += hash_from(instruction, 3, 0) * member_factor(instruction[2])
+            search.fingerprints[instruction[1]] += hash_from(search, index, 3, 0) * member_factor(instruction[2])
         elif group_of(opcode) == spv.Class_Annotation:
-            search.fingerprints[instruction[1]] += hash_from(instruction, 2, 0)
+            search.fingerprints[instruction[1]] += hash_from(search, index, 2, 0)
             search.traits[instruction[1]] |= BUILT_IN if instruction[2] == spv.Decoration_BuiltIn else 0
             search.traits[instruction[1]] |= HAS_SPEC_ID if instruction[2] == spv.Decoration_SpecId else 0
         elif opcode in (spv.OpName, spv.OpMemberName) and search.options & NAMES_MATTER:
-            search.fingerprints[instruction[1]] += hash_from(instruction, 2, instruction[0])
+            search.fingerprints[instruction[1]] += hash_from(search, index, 2, instruction[0])
 
 
 cdef void add_group(Search* search, const uint32_t* instruction) noexcept nogil:
@@ -197,11 +213,13 @@ cdef void add_group(Search* search, const uint32_t* instruction) noexcept nogil:
             search.fingerprints[instruction[word]] += search.fingerprints[group] * member_factor(instruction[word + 1])
 
 
-cdef inline uint64_t hash_from(const uint32_t* instruction, uint32_t start, uint32_t seed) noexcept nogil:
+cdef inline uint64_t hash_from(Search* search, uint32_t index, uint32_t start, uint32_t seed) noexcept nogil:
+    cdef const Stream* stream = search.stream
     cdef uint64_t state = mix(0, seed)
-    cdef uint32_t word
-    for word in range(start, length_of(instruction)):
-        state = mix(state, instruction[word])
+    cdef uint32_t at
+    for at in range(stream.offsets[index] + start, stream.offsets[index + 1]):
+        state = mix(state, search.stand_ins[stream.words[at]] if stream.mask[at] else stream.words[at])
+        search.has_id_operands |= stream.mask[at]
     return state
 
 
@@ -221,7 +239,7 @@ cdef bint has_forward_pointers(const Search* search) noexcept nogil:
 cdef void intern_recursive(Search* search, uint32_t* guesses) noexcept nogil:
     cdef uint32_t rounds = 0
     cdef bint is_stable = False
-    search.guesses = guesses
+    search.guesses = <uint32_t*>memset(guesses, 0, 4 * <size_t>search.stream.id_limit)
     while rounds < MOST_ROUNDS and not is_stable:
         intern_declarations(search)
         is_stable = not revise_guesses(search)
