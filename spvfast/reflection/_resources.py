@@ -152,13 +152,13 @@ class Descriptor(_Resource):
     def read_only(self) -> bool:
         """Whether it is declared so, as a whole or member by member."""
         declared = Decoration.NonWritable in self._source.decorations(self.id)
-        return declared or (bool(self.members) and all(member.read_only for member in self.members))
+        return declared or bool((block := self.block) and block.read_only)
 
     @property
     def write_only(self) -> bool:
         """Whether it is declared so, as a whole or member by member."""
         declared = Decoration.NonReadable in self._source.decorations(self.id)
-        return declared or (bool(self.members) and all(member.write_only for member in self.members))
+        return declared or bool((block := self.block) and block.write_only)
 
     @property
     def aliases(self) -> list[Descriptor]:
@@ -194,7 +194,7 @@ class Block(_Resource):
 
     @property
     def offset(self) -> int:
-        return min((member.offset or 0 for member in self.members), default=0)
+        return self.block.offset
 
     @property
     def size(self) -> int:
@@ -216,21 +216,30 @@ class Block(_Resource):
 
 def descriptors_of(source: Source, access: dict[int, int] | None = None) -> list[Descriptor]:
     """All of them, or those that `access` has; by set, then binding, then order of declaration."""
+    rows = source.descriptor_rows
     if access is None:
-        found = [Descriptor(source, row) for row in source.descriptor_rows]
+        found = [Descriptor(source, row) for row in rows]
     else:
-        rows = source.rows_by_id
-        found = [Descriptor(source, rows[id], bits) for id, bits in source.in_order(access) if id in rows]
+        used = [rows[position] for position in _positions_among(source.descriptor_positions, access)]
+        found = [Descriptor(source, row, access[row[0]]) for row in used]
     if len(found) > 1:
-        found.sort(key=_slot)
+        found.sort(key=_slot_number)
     return found
 
 
-def _slot(descriptor: Descriptor) -> tuple[int, int]:
-    return descriptor.set, descriptor.binding
+def _slot_number(descriptor: Descriptor) -> int:
+    return descriptor.set << 32 | descriptor.binding
 
 
 def blocks_of(source: Source, storage_class: StorageClass, access: dict[int, int] | None = None) -> list[Block]:
-    """All of them, or those that `access` has."""
-    candidates = dict.fromkeys(source.block_ids).items() if access is None else source.in_order(access)
-    return [Block(source, id, bits) for id, bits in candidates if source.table.definition(id)[3] == storage_class]
+    """All of them, or those that `access` has, in order of declaration."""
+    ids = source.block_ids
+    if access is not None:
+        ids = [ids[position] for position in _positions_among(source.block_positions, access)]
+    ids = [id for id in ids if source.table.definition(id)[3] == storage_class]
+    return [Block(source, id, access[id] if access else None) for id in ids]
+
+
+def _positions_among(positions: dict[int, int], access: dict[int, int]) -> list[int]:
+    """This takes time for what one entry point uses, not for all that the module declares."""
+    return sorted(positions[id] for id in access if id in positions)

@@ -61,8 +61,12 @@ class Source:
         return AccessGraph(self.module)
 
     @cached_property
-    def rows_by_id(self) -> dict[int, DescriptorRow]:
-        return {row[0]: row for row in self.descriptor_rows}
+    def descriptor_positions(self) -> dict[int, int]:
+        return {row[0]: position for position, row in enumerate(self.descriptor_rows)}
+
+    @cached_property
+    def block_positions(self) -> dict[int, int]:
+        return {id: position for position, id in enumerate(self.block_ids)}
 
     @cached_property
     def rows_by_slot(self) -> dict[tuple[int, int], list[DescriptorRow]]:
@@ -84,11 +88,6 @@ class Source:
             operands = instruction.operands
             modes.setdefault(operands[0], []).append(operands[1:])
         return modes
-
-    def in_order(self, access: dict[int, int]) -> list[tuple[int, int]]:
-        """The items, in the order in which the module declares the variables."""
-        definition = self.module.definition
-        return sorted(access.items(), key=lambda item: getattr(definition(item[0]), "index", 0))
 
     def name(self, id: int, member: int | None = None) -> str | None:
         """Compilers give an empty name to what has none."""

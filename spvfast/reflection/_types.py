@@ -122,6 +122,21 @@ class Struct:
         raise KeyError(key)
 
     @cached_property
+    def offset(self) -> int:
+        """Where the lowest member starts."""
+        return min((member.offset or 0 for member in self.members), default=0)
+
+    @cached_property
+    def read_only(self) -> bool:
+        """Whether every member is declared so."""
+        return {member.read_only for member in self.members} == {True}
+
+    @cached_property
+    def write_only(self) -> bool:
+        """Whether every member is declared so."""
+        return {member.write_only for member in self.members} == {True}
+
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """A structured dtype with the shader's offsets and strides. A runtime array has no elements in it."""
         from ._dtypes import struct_dtype

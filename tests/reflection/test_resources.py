@@ -1,11 +1,13 @@
 import json
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import spvfast
 from spvfast import Dim, ImageFormat, Op, passes
-from spvfast.reflection import DescriptorType, Format, Pointer, ShaderStage
+from spvfast.reflection import DescriptorType, Format, Pointer, Reflection, ShaderStage
 from tests.support import corpus, lavapipe, validity, words
 
 
@@ -152,6 +154,19 @@ def test_facts_can_cross_to_another_process(case):
     facts = spvfast.reflect(case("reflect-spec-sized-arrays"), {0: 5})
     assert pickle.loads(pickle.dumps(facts)).to_dict() == facts.to_dict()
     assert [descriptor.size for descriptor in pickle.loads(pickle.dumps(facts.descriptors))] == [None, 176]
+
+
+def test_threads_can_share_facts():
+    module = spvfast.loads(corpus.binaries()["spirv-reflect/hlsl/cbuffer.spv"])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            shared = [facts for _ in range(10) for facts in [spvfast.reflect(module)] * 4]
+            results = list(pool.map(Reflection.to_dict, shared))
+    finally:
+        sys.setswitchinterval(interval)
+    assert results == [spvfast.reflect(module).to_dict()] * 40
 
 
 def test_bytes_are_not_a_module():

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport strncmp
 
 from spvfast._native cimport constants as spv
-from spvfast._native.buffer cimport WordBuffer, put_word, put_words
+from spvfast._native.buffer cimport WordBuffer, free_buffer, put_word, put_words
 from spvfast._native.grammar cimport (
     Entry, find_entry, find_instruction_set, group_of, is_debug_info_set, is_non_semantic_set, result_word,
 )
@@ -61,6 +61,8 @@ cdef struct Node:
     uint16_t access
     uint8_t role            # For a type, that of its values.
     uint8_t is_global
+    uint8_t is_reached      # This and the next are 0 except during `variables_of`.
+    uint8_t gathered
 
 
 @cython.final
@@ -86,22 +88,24 @@ cdef class AccessGraph:
 
     def variables_of(self, *functions):
         """The access bits of each global variable that these functions, or those that they call, mention."""
+        cdef WordBuffer reached = WordBuffer(NULL, 0, 0)
+        cdef uint32_t id
+        cdef size_t i
+        cdef list roots = [table_id(self.stream, function) for function in functions]
         cdef dict found = {}
-        cdef set seen = {table_id(self.stream, function) for function in functions}
-        cdef list pending = list(seen)
-        cdef const Edge* edge
-        cdef uint32_t number
-        while pending:
-            number = self.nodes[<uint32_t>pending.pop()].first_owned
-            while number:
-                edge = self.edge(number)
-                number = edge.next_of_owner
-                if self.nodes[edge.operand].role != FUNCTION:
-                    variable = source_id(self.stream, edge.operand)
-                    found[variable] = found.get(variable, 0) | self.resource_access(edge)
-                if self.nodes[edge.operand].first_owned and edge.operand not in seen:
-                    seen.add(edge.operand)
-                    pending.append(edge.operand)
+        # No Python code runs while the nodes are marked, so another thread never sees the marks.
+        try:
+            for id in roots:
+                self.reach(id, &reached)
+            self.gather(&reached)
+            for i in range(reached.count):
+                id = reached.words[i]
+                if self.nodes[id].is_global and self.nodes[id].role != FUNCTION:
+                    found[source_id(self.stream, id)] = self.nodes[id].gathered
+        finally:
+            for i in range(reached.count):
+                self.nodes[reached.words[i]].is_reached = self.nodes[reached.words[i]].gathered = 0
+            free_buffer(&reached)
         return found
 
     def access_of(self, uint32_t id):
@@ -111,7 +115,29 @@ cdef class AccessGraph:
     cdef inline Edge* edge(self, uint32_t number) noexcept:
         return <Edge*>self.edges.words + (number - 1)
 
-    cdef uint32_t resource_access(self, const Edge* edge) noexcept:
+    cdef inline int reach(self, uint32_t id, WordBuffer* reached) except -1:
+        if not self.nodes[id].is_reached:
+            put_word(reached, id)
+            self.nodes[id].is_reached = True
+        return 0
+
+    cdef int gather(self, WordBuffer* reached) except -1:
+        """Add the functions and globals that those in `reached` lead to."""
+        cdef const Edge* edge
+        cdef uint32_t number
+        cdef size_t done = 0
+        while done < reached.count:
+            number = self.nodes[reached.words[done]].first_owned
+            done += 1
+            while number:
+                edge = self.edge(number)
+                number = edge.next_of_owner
+                self.reach(edge.operand, reached)
+                if self.nodes[edge.operand].role != FUNCTION:
+                    self.nodes[edge.operand].gathered |= self.resource_access(edge)
+        return 0
+
+    cdef uint8_t resource_access(self, const Edge* edge) noexcept:
         cdef const uint32_t* variable = definition(self.stream, edge.operand)
         cdef uint32_t access = carried(edge, self.nodes[edge.user].access)
         # Loading an image's handle does not read the image.
