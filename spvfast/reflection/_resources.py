@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
     from ._source import Source
 
-DescriptorRow: TypeAlias = tuple[int, int, int, int | None, int]
+DescriptorRow: TypeAlias = tuple[int, int, int, str | None, int]
 """Variable, set, binding, kind and count, as the native scan gives them."""
 
-_KINDS: dict[int | None, DescriptorType] = {kind.value: kind for kind in DescriptorType}
+_KINDS = dict(DescriptorType.__members__)
 
 
 class Access(MaskEnum):

@@ -13,6 +13,7 @@ from spvfast._native.buffer cimport WordBuffer, free_buffer, put_word, put_words
 from spvfast._native.grammar cimport (
     Entry, find_entry, find_instruction_set, group_of, is_debug_info_set, is_non_semantic_set, result_word,
 )
+from spvfast._native.layout cimport is_variable
 from spvfast._native.module cimport ModuleBase
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport (
@@ -166,7 +167,7 @@ cdef class AccessGraph:
             elif opcode == spv.OpFunctionParameter and last:
                 self.nodes[last].link = result
                 last = result
-            elif opcode in (spv.OpVariable, spv.OpUntypedVariableKHR):
+            elif is_variable(opcode):
                 self.nodes[result].role = POINTER
                 self.nodes[result].is_global = not in_function
             elif opcode == spv.OpLabel:
@@ -210,7 +211,7 @@ cdef class AccessGraph:
                 function = words[2]
             elif opcode_of(words) == spv.OpFunctionEnd:
                 function = 0
-            elif function or opcode_of(words) in (spv.OpVariable, spv.OpUntypedVariableKHR):
+            elif function or is_variable(opcode_of(words)):
                 self.owner = function or words[2]
                 self.connect_instruction(words, self.stream.mask + self.stream.offsets[index])
         return 0
@@ -221,9 +222,7 @@ cdef class AccessGraph:
             return self.connect_call(words)
         if opcode in (spv.OpExtInst, spv.OpExtInstWithForwardRefsKHR) and self.is_remark(words):
             return 0
-        if opcode in (spv.OpVariable, spv.OpUntypedVariableKHR) and words[3] in (
-            spv.StorageClass_Function, spv.StorageClass_Private
-        ):
+        if is_variable(opcode) and words[3] in (spv.StorageClass_Function, spv.StorageClass_Private):
             self.nodes[result].link = result
         for word in range(result_word(opcode) + 1, length_of(words)):
             if is_id[word] and self.nodes[words[word]].role and self.is_value(words[word]):
@@ -256,7 +255,7 @@ cdef class AccessGraph:
         cdef uint32_t opcode = opcode_of(words), operand = words[word], result = result_of(words), local
         if opcode == spv.OpLoad and word == 3:
             return self.add(result, operand, READ | (LOADED if self.nodes[result].role else 0))
-        if opcode in (spv.OpVariable, spv.OpUntypedVariableKHR):
+        if is_variable(opcode):
             return self.add(result, operand, STORED)
         if opcode == spv.OpStore and word == 2:
             local = self.local_behind(words[1])

@@ -7,34 +7,18 @@ from spvfast._native.constants cimport (
     Decoration_DescriptorSet, Decoration_WeightTextureQCOM, Dim_Buffer, Dim_SubpassData, OpConstant, OpDecorate,
     OpFunction, OpGroupDecorate, OpTypeAccelerationStructureKHR, OpTypeArray, OpTypeImage, OpTypeInt, OpTypeMatrix,
     OpTypePointer, OpTypeRuntimeArray, OpTypeSampledImage, OpTypeSampler, OpTypeStruct, OpTypeTensorARM,
-    OpTypeUntypedPointerKHR, OpTypeVector, OpUntypedVariableKHR, OpVariable, StorageClass_Input, StorageClass_Output,
+    OpTypeUntypedPointerKHR, OpTypeVector, OpVariable, StorageClass_Input, StorageClass_Output,
     StorageClass_PushConstant, StorageClass_ShaderRecordBufferKHR, StorageClass_StorageBuffer,
     StorageClass_TileAttachmentQCOM, StorageClass_Uniform, StorageClass_UniformConstant,
 )
 from spvfast._native.grammar cimport group_of
+from spvfast._native.layout cimport is_variable
 from spvfast._native.module cimport ModuleBase
 from spvfast._native.scratch cimport Scratch, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport (
     Stream, definition, definition_of, instruction_at, length_of, opcode_of, result_of, source_id,
 )
 
-
-cdef enum:
-    # VkDescriptorType
-    NO_DESCRIPTOR = -1
-    SAMPLER = 0
-    COMBINED_IMAGE_SAMPLER = 1
-    SAMPLED_IMAGE = 2
-    STORAGE_IMAGE = 3
-    UNIFORM_TEXEL_BUFFER = 4
-    STORAGE_TEXEL_BUFFER = 5
-    UNIFORM_BUFFER = 6
-    STORAGE_BUFFER = 7
-    INPUT_ATTACHMENT = 10
-    ACCELERATION_STRUCTURE_KHR = 1000150000
-    SAMPLE_WEIGHT_IMAGE_QCOM = 1000440000
-    BLOCK_MATCH_IMAGE_QCOM = 1000440001
-    TENSOR_ARM = 1000460000
 
 cdef enum:
     HAS_SET = 1
@@ -64,9 +48,9 @@ cdef struct Notes:
 def scan_resources(ModuleBase module not None):
     """Three collections, in the module's order.
 
-    The first has ``(variable, set, binding, kind, count)`` for each descriptor; `kind` is None if the type makes
-    none, and `count` is 0 if it is unbounded or the type is not plain. The second has the push-constant and
-    shader-record variables. The keys of the third are the variables of the interface whose type is not plain.
+    The first has ``(variable, set, binding, kind, count)`` for each descriptor; `kind` names a DescriptorType, or
+    is None if the type makes none, and `count` is 0 if it is unbounded or the type is not plain. The second has the
+    push-constant and shader-record variables. The third's keys are the interface's variables of types not plain.
     """
     cdef Scratch scratch = Scratch(NULL)
     try:
@@ -88,7 +72,7 @@ cdef tuple scan(const Stream* stream, Notes* notes):
         elif opcode == OpGroupDecorate:
             for word in range(2, length_of(words)):
                 inherit(&notes[words[word]], &notes[words[1]])
-        elif opcode in (OpVariable, OpUntypedVariableKHR):
+        elif is_variable(opcode):
             sort_variable(stream, notes, words, descriptors, blocks, unusual)
         elif opcode == OpFunction:
             break
@@ -186,43 +170,41 @@ cdef tuple describe(const Stream* stream, const Notes* notes, const uint32_t* wo
         count *= fixed_length(stream, element[3]) if opcode_of(element) == OpTypeArray else 0
         element = definition(stream, element[2])
         depth += 1
-    cdef int kind = descriptor_kind(stream, notes, words, element) if element else NO_DESCRIPTOR
-    return source_id(stream, words[2]), variable.set, variable.binding, None if kind == NO_DESCRIPTOR else kind, count
+    cdef str kind = descriptor_kind(stream, notes, words, element) if element else None
+    return source_id(stream, words[2]), variable.set, variable.binding, kind, count
 
 
-cdef int descriptor_kind(
-    const Stream* stream, const Notes* notes, const uint32_t* variable, const uint32_t* element
-) noexcept:
+cdef str descriptor_kind(const Stream* stream, const Notes* notes, const uint32_t* variable, const uint32_t* element):
     cdef uint32_t opcode = opcode_of(element)
     cdef const uint32_t* image
     if variable[3] == StorageClass_StorageBuffer:
-        return STORAGE_BUFFER if opcode == OpTypeStruct else NO_DESCRIPTOR
+        return "STORAGE_BUFFER" if opcode == OpTypeStruct else None
     if variable[3] == StorageClass_Uniform:
         if opcode != OpTypeStruct:
-            return NO_DESCRIPTOR
-        return STORAGE_BUFFER if notes[element[1]].decorations & BUFFER_BLOCK else UNIFORM_BUFFER
+            return None
+        return "STORAGE_BUFFER" if notes[element[1]].decorations & BUFFER_BLOCK else "UNIFORM_BUFFER"
     if opcode == OpTypeImage:
         return image_kind(element, notes[variable[2]].decorations)
     if opcode == OpTypeSampledImage:
         image = definition_of(stream, element[2], OpTypeImage)
         if image == NULL:
-            return NO_DESCRIPTOR
-        return UNIFORM_TEXEL_BUFFER if image[3] == Dim_Buffer else COMBINED_IMAGE_SAMPLER
+            return None
+        return "UNIFORM_TEXEL_BUFFER" if image[3] == Dim_Buffer else "COMBINED_IMAGE_SAMPLER"
     if opcode == OpTypeSampler:
-        return SAMPLER
+        return "SAMPLER"
     if opcode == OpTypeAccelerationStructureKHR:
-        return ACCELERATION_STRUCTURE_KHR
-    return TENSOR_ARM if opcode == OpTypeTensorARM else NO_DESCRIPTOR
+        return "ACCELERATION_STRUCTURE_KHR"
+    return "TENSOR_ARM" if opcode == OpTypeTensorARM else None
 
 
-cdef int image_kind(const uint32_t* image, uint8_t decorations) noexcept:
+cdef str image_kind(const uint32_t* image, uint8_t decorations):
     cdef bint is_storage = image[7] == USED_WITHOUT_SAMPLER
     if image[3] == Dim_SubpassData:
-        return INPUT_ATTACHMENT
+        return "INPUT_ATTACHMENT"
     if image[3] == Dim_Buffer:
-        return STORAGE_TEXEL_BUFFER if is_storage else UNIFORM_TEXEL_BUFFER
+        return "STORAGE_TEXEL_BUFFER" if is_storage else "UNIFORM_TEXEL_BUFFER"
     if decorations & WEIGHT_TEXTURE:
-        return SAMPLE_WEIGHT_IMAGE_QCOM
+        return "SAMPLE_WEIGHT_IMAGE_QCOM"
     if decorations & BLOCK_MATCH_TEXTURE:
-        return BLOCK_MATCH_IMAGE_QCOM
-    return STORAGE_IMAGE if is_storage else SAMPLED_IMAGE
+        return "BLOCK_MATCH_IMAGE_QCOM"
+    return "STORAGE_IMAGE" if is_storage else "SAMPLED_IMAGE"
