@@ -1,5 +1,7 @@
+import pytest
+
 import spvfast
-from bench import peers
+from bench import limits, peers
 from spvfast import passes
 
 
@@ -36,3 +38,9 @@ def test_iteration(race, binaries, part):
                 instruction.opcode  # noqa: B018
 
     race("Python loop over .opcode / spvBinaryParse", read_opcodes, peers.parse_all(binaries), must=1, part=part)
+
+
+@pytest.mark.parametrize("limit", ["walk", "copy"])
+def test_limits(race, binaries, part, tmp_path, limit):
+    job = {"walk": "a bare walk over the word counts", "copy": "memcpy"}[limit]
+    race(f"{job} / spvBinaryParse", limits.run_all(limit, binaries, tmp_path), peers.parse_all(binaries), part=part)

@@ -1,0 +1,75 @@
+"""Every word-level operation, from bytes to its result. As a script, it prints the memory that one of them takes."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import spvfast
+from bench import shapes
+from spvfast import passes
+
+
+class Operation(NamedTuple):
+    run: Callable
+    memory: float | None = 8
+    """The most that it may take, in sizes of the module. Text need only be linear."""
+    prepare: Callable = bytes
+
+
+def chain(*steps, memory=4):
+    pipeline = spvfast.Pipeline(*steps)
+    return Operation(lambda data: pipeline(spvfast.loads(data)).to_bytes(), memory)
+
+
+def add_a_name(data):
+    editor = spvfast.loads(data).edit()
+    editor.name(spvfast.Id(shapes.MAIN), "main")
+    return editor.finish()
+
+
+def reflect(data):
+    facts = spvfast.reflect(spvfast.loads(data))
+    return [entry.descriptors for entry in facts.entry_points], facts.descriptors[0].dtype
+
+
+OPERATIONS = {
+    "loads": Operation(spvfast.loads, memory=1.5),
+    "strip + compact": chain(passes.StripDebug(), passes.CompactIds()),
+    "strip + dead code + compact": chain(passes.StripDebug(), passes.EliminateDead(), passes.CompactIds()),
+    "strip + canonicalize": chain(passes.StripDebug(), passes.CanonicalizeIds()),
+    "StripNonSemantic": chain(passes.StripNonSemantic()),
+    "RemapIds": chain(passes.RemapIds({1: 2, 2: 1})),
+    "Deduplicate": chain(passes.Deduplicate()),
+    "FlattenDecorations": chain(passes.FlattenDecorations()),
+    "TrimCapabilities": chain(passes.TrimCapabilities()),
+    "ExtractEntryPoint": chain(passes.ExtractEntryPoint("main")),
+    "RenameEntryPoint": chain(passes.RenameEntryPoint("main", "renamed")),
+    "Rebind": chain(passes.Rebind({(0, 0): (1, 1)}), memory=8),
+    "Relocate": chain(passes.Relocate(inputs={0: 1}, missing="ignore"), memory=8),
+    "Specialize": chain(passes.Specialize({0: 2}, freeze=True), memory=8),
+    "link": Operation(lambda data: spvfast.link([spvfast.loads(data)])),
+    "uses": Operation(lambda data: spvfast.loads(data).uses(shapes.MAIN)),
+    "edit": Operation(add_a_name),
+    "reflect": Operation(reflect),
+    "disassemble": Operation(lambda data: spvfast.disassemble(spvfast.loads(data)), memory=None),
+    "assemble": Operation(spvfast.assemble, None, prepare=lambda data: spvfast.disassemble(spvfast.loads(data))),
+}
+
+
+def resident(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def peak_growth(operation, data):
+    """In bytes. A first run on a tiny module keeps imports out of the figure."""
+    operation.run(shapes.ordinary(2000))
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
+    operation.run(data)
+    return resident("VmHWM") - before
+
+
+if __name__ == "__main__":
+    print(peak_growth(OPERATIONS[sys.argv[1]], Path(sys.argv[2]).read_bytes()))

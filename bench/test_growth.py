@@ -1,0 +1,62 @@
+"""Ten times the module may take fifteen times as long, and memory stays a small multiple of its size."""
+
+import sys
+from functools import cache, partial
+
+import pytest
+
+from bench import shapes
+from bench.operations import OPERATIONS
+from tests.support.tools import run_python
+from tests.support.words import binary, instruction
+
+MEGABYTE = 1_000_000
+MOST = 15
+BOUNDED = [name for name, operation in OPERATIONS.items() if operation.memory]
+ordinary = cache(lambda megabytes: shapes.ordinary(megabytes * MEGABYTE))
+
+
+def runs(name, *binaries):
+    operation = OPERATIONS[name]
+    return [partial(operation.run, operation.prepare(data)) for data in binaries]
+
+
+@pytest.mark.parametrize(("name", "size"), [(name, 1) for name in OPERATIONS] + [(name, 10) for name in BOUNDED])
+def test_time_by_size(growth, name, size):
+    growth(f"{name}, {size} to {10 * size} MB", *runs(name, ordinary(size), ordinary(10 * size)), most=MOST, rounds=5)
+
+
+@pytest.mark.parametrize("shape", shapes.AWKWARD, ids=lambda shape: shape.__name__)
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_time_on_awkward_shapes(growth, name, shape):
+    label = f"{name}, {shape.__name__.replace('_', ' ')}, 10,000 to 100,000"
+    growth(label, *runs(name, shape(10_000), shape(100_000)), most=MOST, rounds=5)
+
+
+@pytest.mark.parametrize(("id", "bound"), [(3_999_999, 4_000_000), (1, 0xFFFFFFFF)], ids=["high id", "huge bound"])
+@pytest.mark.parametrize("name", ["loads", "strip + dead code + compact", "strip + canonicalize", "disassemble"])
+def test_time_of_a_tiny_module_with_huge_numbers(growth, name, id, bound):
+    def repeated(id, bound):
+        data = binary(instruction(17, 1), instruction(14, 0, 1), instruction(19, id), bound=bound)
+        return lambda: [OPERATIONS[name].run(data) for _ in range(1000)]
+
+    growth(f"{name}, id {id} and bound {bound} against 1 and 2", repeated(1, 2), repeated(id, bound), most=MOST)
+
+
+@pytest.fixture(scope="module")
+def large_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("memory") / "large.spv"
+    path.write_bytes(ordinary(100))
+    yield path
+    path.unlink()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("name", BOUNDED)
+def test_memory(report, large_file, name):
+    result = run_python("-m", "bench.operations", name, large_file, check=True)
+    size, most = large_file.stat().st_size, OPERATIONS[name].memory
+    taken = int(result.stdout)
+    report(
+        f"{name}, memory on 100 MB", f"{taken / size:.2f}x the module", f"<= {most}x", taken <= most * size + MEGABYTE
+    )

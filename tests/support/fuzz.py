@@ -1,0 +1,29 @@
+"""Coverage-guided fuzzing of one target; `scripts/sanitize fuzz TARGET SECONDS` starts it."""
+
+import sys
+from pathlib import Path
+from random import Random
+
+import atheris
+
+from .fuzz_targets import TARGETS, assembly, mutate_words, seeds
+
+
+def mutate(data, max_size, seed):
+    random = Random(seed)
+    return atheris.Mutate(data, max_size) if random.random() < 0.2 else mutate_words(data, random)[:max_size]
+
+
+def main(name, seconds, *options):
+    target, folder = TARGETS[name], Path("inputs", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(seeds(target)):
+        (folder / f"seed-{number}").write_bytes(data)
+    limits = [f"-max_total_time={seconds}", "-max_len=8192", "-timeout=20", "-print_final_stats=1"]
+    mutator = {} if target is assembly else {"custom_mutator": mutate}
+    atheris.Setup([sys.argv[0], str(folder), *limits, *options], target, internal_libfuzzer=False, **mutator)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
