@@ -284,7 +284,7 @@ cdef int sweep(Search* search, size_t start, size_t stop, bint in_function) exce
         index -= 1
         at = offsets[index]
         role = role_at(words + at)
-        result = words[at + (role & RESULT_WORD)] * mask[at + (role & RESULT_WORD)]
+        result = words[at + (role & RESULT_WORD)] & (0U - (role & RESULT_WORD != 0))
         if used[result] and not role & careful:
             mark_words(words, mask, at, end - 1, used)
         else:
@@ -298,10 +298,13 @@ cdef inline void mark_words(
     const uint32_t* words, const uint8_t* mask, size_t first, size_t last, uint8_t* used
 ) noexcept nogil:
     """Always four words, some twice if need be: a loop of the exact length would be mispredicted all the time."""
+    cdef uint32_t[4] ids  # All are loaded first: some processors hold loads back behind stores of unknown address.
     cdef size_t at, step
-    for step in range(1, 5):
-        at = min(first + step, last)
-        used[words[at] * mask[at]] = True
+    for step in range(4):
+        at = min(first + step + 1, last)
+        ids[step] = words[at] & (0U - mask[at])
+    for step in range(4):
+        used[ids[step]] = True
     for at in range(first + 5, last + 1):
         used[words[at] * mask[at]] = True
 
