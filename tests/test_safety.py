@@ -40,6 +40,7 @@ class Heap(ctypes.Structure):
     _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped e f used g h".split()]
 
 def in_use():
+    sys._clear_type_cache()  # It holds on to the names of attributes that were looked up.
     gc.collect()
     ask = ctypes.CDLL(None).mallinfo2
     ask.restype = Heap

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from .._constants import Table
 from .._native.flatten import FlattenDecorations
-from ..enums import Op
+from ..enums import Decoration, Op
+from ..errors import ValidationError
 from ..module import Module
 from ._patch import Patch
 
@@ -28,6 +29,8 @@ def set_decorations(module: Module, values: Mapping[Place, int]) -> Module:
             lacking.pop(place, None)
             neighbours[place[0]] = instruction, [opcode, *place, values[place]]
     for place, value in lacking.items():
+        if place[0] not in neighbours:
+            raise ValidationError(f"%{place[0]} has a {Decoration(place[-1])} that is not an OpDecorate with one value")
         instruction, row = neighbours[place[0]]
         patch.replace(instruction, [Op.Decorate, *place, value], row)
     return patch.finish()
