@@ -68,6 +68,7 @@ class Root(NamedTuple):
     is_buffer: bool = False
     """Whether it is declared as a Block, or an array of them. What is no struct is then wrapped in one."""
     memory: ir.MemoryDecorations = ir.MemoryDecorations.NONE
+    """COHERENT and VOLATILE only."""
     non_uniform: bool = False
     """Whether invocations may differ on which descriptor is meant."""
     condition: Id | None = None

@@ -20,7 +20,8 @@ from ._types import Flavour, Types
 if TYPE_CHECKING:
     from ._access import Root
 
-MAX_CLONES = 4096
+# Calls that reorder their pointers can need exponentially many.
+_SPARE_CLONES, _CLONES_PER_FUNCTION = 4096, 16
 
 
 class HandleParameter(NamedTuple):
@@ -58,6 +59,7 @@ class Context:
         self.converters: dict[tuple[ir.Type, Flavour, bool, bool], Id] = {}
         self.clones: dict[int, dict[Signature, Id]] = {}
         self.unwritten: list[tuple[ir.Handle[ir.Function], Signature]] = []
+        self._clone_count = 0
 
     @cached_property
     def glsl(self) -> Id:
@@ -85,9 +87,9 @@ class Context:
         """The id of the function for this signature. A new one joins `unwritten`."""
         clones = self.clones.setdefault(function, {})
         if signature not in clones:
-            if len(clones) == MAX_CLONES:
-                name = self.module.functions[function].name
-                raise LimitError(f"{name!r} is given pointers to more places than the limit of {MAX_CLONES}")
+            self._clone_count += 1
+            if self._clone_count > (limit := _SPARE_CLONES + _CLONES_PER_FUNCTION * len(self.module.functions)):
+                raise LimitError(f"pointers to different places need more clones of functions than the limit, {limit}")
             clones[signature] = self.builder.new_id()
             self.unwritten.append((function, signature))
         return clones[signature]

@@ -41,6 +41,7 @@ def _derivative(code: FunctionCode, node: ir.Derivative, handle: int) -> Id:
 
 def _is_helper_invocation(code: FunctionCode, *_: object) -> Id:
     code.require("IsHelperInvocation", Capability.DemoteToHelperInvocation)
+    code.context.target.require_extension("SPV_EXT_demote_to_helper_invocation", None)  # No version took this in.
     return code.op(Op.IsHelperInvocationEXT, ir.bool_)
 
 

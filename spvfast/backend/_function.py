@@ -8,12 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from .. import ir
-from ..enums import Op
+from ..enums import Decoration, GLSLstd450, Op
 from ..module import Id
 from ._access import Place, Root
 from ._code import Blocks, Code
 from ._context import Context
 from ._types import EXPLICIT
+
+_CONTRACTIBLE = frozenset(
+    {Op.FNegate, Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FRem, Op.FMod, Op.Dot, Op.OuterProduct}
+    | {Op.VectorTimesScalar, Op.VectorTimesMatrix, Op.MatrixTimesScalar, Op.MatrixTimesVector, Op.MatrixTimesMatrix}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,8 @@ class FunctionCode(Blocks):
 
     def __init__(self, context: Context, info: ir.FunctionInfo, keys: Keys) -> None:
         super().__init__(context, info.function.expressions.values, info.types)
+        if info.function.precise:
+            self.emit = self._emit_precisely
         self.info = info
         self.keys = keys
         self.policies = context.options.bounds_check_policies
@@ -67,6 +74,12 @@ class FunctionCode(Blocks):
         self.in_continuing = False
         self.current: ir.Statement | int | None = None
         self.source_line: ir.SourceLine | None = None
+
+    def _emit_precisely(self, opcode: Op, *operands: object) -> Id:
+        result: Id = self.builder.emit(opcode, *operands)
+        if opcode in _CONTRACTIBLE or (opcode is Op.ExtInst and operands[2] is GLSLstd450.Fma):
+            self.builder.decorate(result, Decoration.NoContraction)
+        return result
 
     @property
     def position(self) -> str:

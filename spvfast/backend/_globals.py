@@ -26,7 +26,8 @@ def declare_global(context: Context, handle: ir.Handle[ir.GlobalVariable], targe
     policies = context.options.bounds_check_policies
     policy = policies.buffer if space in (ir.AddressSpace.Storage, ir.AddressSpace.Uniform) else policies.index
     adjustment = INTO_HANDLES if space is ir.AddressSpace.Handle else AccessTypeAdjustment.NONE
-    return Root(result, ty, space, policy, flavour, adjustment, is_buffer, ir.MemoryDecorations(variable.memory))
+    coherence = variable.memory & (ir.MemoryDecorations.COHERENT | ir.MemoryDecorations.VOLATILE)
+    return Root(result, ty, space, policy, flavour, adjustment, is_buffer, coherence)
 
 
 def initializer(context: Context, variable: ir.GlobalVariable) -> Id | None:
@@ -62,6 +63,7 @@ def _decorate(context: Context, result: Id, variable: ir.GlobalVariable, target:
     for decoration, applies in (
         (Decoration.NonReadable, not access & ir.StorageAccess.LOAD),
         (Decoration.NonWritable, not access & ir.StorageAccess.STORE),
+        (Decoration.Aliased, variable.memory & ir.MemoryDecorations.ALIASED),
         (Decoration.Coherent, memory & ir.MemoryDecorations.COHERENT),
         (Decoration.Volatile, memory & ir.MemoryDecorations.VOLATILE),
     ):
