@@ -20,11 +20,6 @@ _UNDEFINED_COMPONENT = 0xFFFFFFFF
 _MAX_COPY_PARTS = 1 << 16
 
 
-@COMPOSITES.lifts(Op.Undef)
-def _undefined(f: Context, ty: ir.Type) -> Operand:
-    return f.add(zero_of(ty))
-
-
 @COMPOSITES.lifts(Op.CopyObject, form=Form.Other)
 def _copy(f: Context, type_id: int, id: int, original: int) -> Meaning:
     return f.meaning(original)

@@ -98,7 +98,9 @@ class Constants(Expressions):
                 handle = self.module.overrides.append(ir.Override(None, ir.u32, init=narrowed))
             # A default that is no length is common where the application always gives a value.
             return ir.Pending(handle, default if default and default < 1 << 31 else 1)
-        return self.number(id, "sizes from vector specialization constants, or any")
+        if isinstance(constant, Recipe):
+            raise unsupported("sizes that are derived through composite specialization constants")
+        return self.number(id, "size")
 
     def declare(self, words: Words) -> None:
         opcode, id, operands = words[0], words[2], words[3:]
@@ -108,6 +110,8 @@ class Constants(Expressions):
         constant: Constant
         if opcode in (Op.ConstantNull, Op.Undef):
             constant = zero_of(ty)
+            if not ty.is_constructible:
+                raise unsupported(f"null or undefined {ty}")
             if opcode == Op.Undef:
                 self.undefined.add(id)
         elif opcode in _COMPOSITES:
@@ -122,8 +126,8 @@ class Constants(Expressions):
         self.known[id] = constant
 
     def _override(self, id: int, default: ir.Operand, spec_id: int | None = None) -> ir.OverrideRef:
-        ty = self.type_of[default]
-        assert isinstance(ty, ir.Scalar)
+        if not isinstance(ty := self.type_of[default], ir.Scalar):
+            raise Malformed(f"its type is {ty}; it must be a scalar")
         return ir.OverrideRef(self.module.overrides.append(ir.Override(self.source.name(id), ty, spec_id, default)))
 
     def _composite(self, ty: ir.Type, words: Words) -> Constant:
@@ -137,9 +141,8 @@ class Constants(Expressions):
         parts *= count if replicates else 1
         if [getattr(part, "ty", None) for part in parts] != [ir.part_type(ty, index) for index in range(count)]:
             raise Malformed(f"its constituents are not the {count} parts of {ty}")
-        values = tuple(part.value if isinstance(part, ir.Literal) else _zeros(ir.part_type(ty, i))
-                       for i, part in enumerate(parts))  # fmt: skip
-        return ir.Literal(ty, values)
+        values = [p.value if isinstance(p, ir.Literal) else _zeros(ir.part_type(ty, n)) for n, p in enumerate(parts)]
+        return ir.Literal(ty, tuple(values))
 
     def _scalar_count(self, ty: ir.Type) -> int:
         if ty not in self._scalar_counts:

@@ -80,7 +80,12 @@ class Expressions(ABC):
 
     def bitcast(self, value: Operand, ty: ir.Type) -> Operand:
         node = self.nodes[value]
-        if isinstance(node, ir.As) and node.bitcast:
+        # An address converts only to and from some types, so the step between stays.
+        if (
+            isinstance(node, ir.As)
+            and node.bitcast
+            and (self.type_of[node.value] is ty or (ty.scalars and self.type_of[node.value].scalars))
+        ):
             value = node.value
         if self.type_of[value] is ty:
             return value

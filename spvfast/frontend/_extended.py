@@ -16,6 +16,7 @@ from ._operators import SIGNS, math
 
 EXTENDED = Handlers()
 _GLSL = Handlers()
+_DEBUG_INFO = ("DebugInfo", "OpenCL.DebugInfo.100")
 _RENAMED = {
     **{f"F{name}": M[name] for name in ("Abs", "Sign", "Min", "Max", "Clamp", "Mix")},
     "RoundEven": M.Round,
@@ -41,7 +42,7 @@ def _extended(f: Context, type_id: int, id: int, import_id: int, instruction: in
         return f.cast(_GLSL[instruction].lift(f, ty, *operands), ty)
     if name is None:
         raise Malformed(f"%{import_id} is not an imported instruction set")
-    if not name.startswith("NonSemantic."):
+    if not name.startswith("NonSemantic.") and name not in _DEBUG_INFO:
         raise unsupported(f"instruction set {name!r}")
     if name == "NonSemantic.DebugPrintf" and instruction == NonSemanticDebugPrintf.DebugPrintf and operands:
         f.do(ir.Printf(f.source.string(operands[0]), tuple(map(f.value, operands[1:]))))

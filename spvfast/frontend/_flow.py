@@ -96,8 +96,7 @@ class Flow:
     def _labels(self, switch: int) -> list[tuple[int, int]]:
         """The values and targets of a switch. Only the decoder knows how wide its literals are."""
         operands = self._f.source.module[switch].operands[2:]
-        flat = [int(n) for operand in operands for n in (operand if isinstance(operand, tuple) else [operand])]
-        return list(zip(flat[::2], flat[1::2], strict=False))
+        return [(value, int(target)) for value, target in zip(operands[::2], operands[1::2], strict=False)]
 
     def _count_edges(self, entry: int) -> None:
         """Count the edges into each block from those that can run, but not the back edges."""
@@ -126,8 +125,6 @@ class Flow:
     def _sequence(self, exit: Exit | None) -> Exit | None:
         """Go on from here for as long as the next block belongs here."""
         while exit and exit.edges == self._edges[exit.label] and not self._reserved[exit.label]:
-            if exit.label in self._entered:
-                break
             exit = self._enter(exit.label)
         return exit
 
@@ -290,12 +287,10 @@ class Flow:
         f, words = self._f, self._instructions[header.terminator]
         if merge is None:
             raise unsupported("unstructured control flow, such as a switch without OpSelectionMerge")
-        declared, selector = f.type_of[f.value(words[1])], f.word(words[1])
-        if not isinstance(declared, ir.Scalar) or declared.width > 4:
-            raise unsupported(f"switch on {declared}")
+        selector, labels = self._selector(words[1], self._labels(header.terminator))
         cases: dict[int, _Case] = {}
-        for value, target in self._labels(header.terminator):
-            cases.setdefault(target, _Case()).values.append(wrapped(value, declared))
+        for value, target in labels:
+            cases.setdefault(target, _Case()).values.append(value)
         cases.setdefault(words[2], _Case()).values.append(None)
         before, outer, self._breakable = f.gap(), self._breakable, _Breakable(merge)
         exit, bodies = self._breakable, [target for target in cases if not self._is_jump(target)]
@@ -315,6 +310,20 @@ class Flow:
         if exit.leaves_loop is not None:
             self._leave_loop_if(exit.leaves_loop, before)
         return self._after(exit)
+
+    def _selector(self, id: int, labels: list[tuple[int, int]]) -> tuple[Operand, list[tuple[int, int]]]:
+        """A 32-bit selector and its labels. A wider one is replaced by the position of its label, from 1."""
+        f = self._f
+        value = f.value(id)
+        if not (isinstance(ty := f.type_of[value], ir.Scalar) and ty.is_integer):
+            raise Malformed(f"its selector is {ty}; it must be an integer")
+        if ty.width <= 4:
+            return f.word(id), [(wrapped(number, ty), target) for number, target in labels]
+        selector = f.literal(ir.u32, 0)
+        for position, (number, _) in enumerate(labels, 1):
+            matches = f.binary(ir.BinaryOperator.Equal, value, f.literal(ty, wrapped(number, ty)))
+            selector = f.add(ir.Select(matches, f.literal(ir.u32, position), selector))
+        return selector, [(position, target) for position, (_, target) in enumerate(labels, 1)]
 
     def _leave_loop_if(self, flag: Operand, before: Draft) -> None:
         f = self._f

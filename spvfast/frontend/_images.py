@@ -12,7 +12,7 @@ from ..ir import ImageQueryKind as Query
 from ..ir import Operand, ScalarKind
 from ._context import Context, Sampled, Texel
 from ._errors import Malformed, unsupported
-from ._expressions import is_integer, with_kind, zero_of
+from ._expressions import with_kind, zero_of
 from ._handlers import Form, Handlers
 from ._memory import require_memory
 
@@ -117,8 +117,7 @@ def _offset(f: Context, options: dict[Io, tuple[int, ...]]) -> Operand | None:
 
 
 def _as_result(f: Context, texel: Operand, ty: ir.Type) -> Operand:
-    texel = _leading(f, texel, ir.component_count(ty))
-    return texel if is_integer(ty) and ty.byte_size == f.type_of[texel].byte_size else f.convert(texel, ty)
+    return f.convert(_leading(f, texel, ir.component_count(ty)), ty)
 
 
 def _sample(

@@ -130,9 +130,12 @@ class InterfaceReader:
             return known if known.ty is ty else varying
         if location is None:
             raise Malformed("an input or output needs a Location or a BuiltIn")
+        # glslang leaves Flat off some blocks of integers, which cannot be anything else.
+        is_flat = is_input and all(scalar.is_integer for scalar in ty.scalars)
+        usual = ir.Interpolation.Flat if is_flat else ir.Interpolation.Perspective
         binding = ir.Location(
             location,
-            next((mode for key, mode in _INTERPOLATIONS.items() if key in decorations), ir.Interpolation.Perspective),
+            next((mode for key, mode in _INTERPOLATIONS.items() if key in decorations), usual),
             next((mode for key, mode in _SAMPLINGS.items() if key in decorations), ir.Sampling.Center),
             component=number(decorations, Decoration.Component),
             blend_src=number(decorations, Decoration.Index),

@@ -8,6 +8,7 @@ from .. import ir
 from ..enums import Decoration, MemoryAccess, Op
 from ..ir import BinaryOperator as B
 from ..ir import Operand
+from ..ir._walk import chain_root
 from ._composites import indexed
 from ._context import Context, Meaning
 from ._errors import Malformed, unsupported
@@ -69,7 +70,7 @@ def _pointer_chain(f: Context, type_id: int, id: int, base: int, element: int, *
 
 def require_memory(f: Context, place: Operand, flags: ir.MemoryDecorations) -> None:
     """Give the whole variable what one access to it asks for."""
-    ty, root = f.type_of[place], f.typifier.root(place)
+    ty, root = f.type_of[place], chain_root(f.nodes, place)
     if isinstance(ty, ir.Pointer):
         if ty.space not in (_Space.Storage, _Space.PhysicalStorage):
             return  # Workgroup memory is always coherent, and nothing else can write the rest.

@@ -190,6 +190,7 @@ _SORTERS: dict[int, Callable[[Source, int, Words], object]] = {
     **dict.fromkeys([Op.SelectionMerge, Op.LoopMerge], Source._merge),
     Op.GroupDecorate: lambda source, index, words: source.decorated.update(words[2:]),
     Op.GroupMemberDecorate: lambda source, index, words: source.decorated.update(words[2::2]),
+    Op.Undef: lambda source, index, words: source.declarations.append(index),
     Op.ExtInstImport: Source._import,
     Op.EntryPoint: lambda source, index, words: source.entry_points.append(index),
     Op.Function: Source._function_start,

@@ -151,6 +151,8 @@ class Reader:
                 location = self.locations(operands[0], inherited, location, shown, found)
         else:
             scalar, count = (operands[0], int(operands[1])) if opcode == "OpTypeVector" else (ty, 1)
+            if self.defined[scalar][0] == "OpTypeInt":
+                inherited.pop("Flat", None)  # Integers are never interpolated.
             found.add((location, self.defined[scalar], count, *sorted(inherited.items())))
             location += 2 if int(self.defined[scalar][1]) * count > 128 else 1
         return location
