@@ -9,31 +9,17 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memchr, memset, strcmp
 
 from spvfast._native cimport constants as spv
-from spvfast._native.buffer cimport WordBuffer, put_word, put_words
-from spvfast._native.effects cimport (
-    describes_code, has_workgroup, is_continuation, is_extended, is_pure, is_pure_in_glsl, is_pure_in_opencl,
-    outlives_its_subject,
-)
+from spvfast._native.buffer cimport put_word, put_words
+from spvfast._native.effects cimport is_continuation, is_extended, outlives_its_subject
 from spvfast._native.grammar cimport SHAPE_COUNT, group_of, is_debug_info_set, is_non_semantic_set, result_word
 from spvfast._native.layout cimport GLOBALS, is_line, is_type, is_variable, section_of
+from spvfast._native.roots cimport may_go
 from spvfast._native.scratch cimport allocate, allocate_buffer, allocate_zeroed
+from spvfast._native.search cimport (
+    BOUND, DEBUG_SET, DECORATED_TRAITS, FUNCTION, GLSL_SET, LISTED, LOCATED, NON_SEMANTIC_SET, OPENCL_SET, PINNED,
+    SPECIALIZABLE, WORKGROUP_SIZE, Search, is_debug_info,
+)
 from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_at, opcode_of, result_of, string_of
-
-
-# What is known of an id.
-cdef enum:
-    PINNED = 1          # It has an effect without being used.
-    BOUND = 2
-    LOCATED = 4
-    SPECIALIZABLE = 8
-    WORKGROUP_SIZE = 16
-    LISTED = 32
-    DECORATED_TRAITS = PINNED | BOUND | LOCATED | SPECIALIZABLE | WORKGROUP_SIZE
-    FUNCTION = 64       # And it has an OpFunctionEnd.
-    GLSL_SET = 128
-    OPENCL_SET = 256
-    DEBUG_SET = 512
-    NON_SEMANTIC_SET = 1024
 
 
 # What the sweep makes of an opcode.
@@ -42,27 +28,6 @@ cdef enum:
     CAREFUL = 4         # Marking its operands is not enough.
     CAREFUL_OUTSIDE = 8     # The same, outside functions.
     PREAMBLE = 16       # It belongs before the types.
-
-
-cdef struct Search:
-    const Stream* stream
-    const Policy* policy
-    Scratch* scratch
-    Verdict* verdict
-    uint8_t* used
-    uint8_t* dropped
-    uint16_t* traits
-    uint32_t* ends          # Per FUNCTION id: the index after its OpFunctionEnd.
-    uint32_t* stack         # Ids that are newly used. While `sweeping`, only functions.
-    uint32_t depth
-    bint sweeping
-    bint any_volatile
-    bint traces_by_location     # OpTraceNV names its payload by a number, not by an id.
-    WordBuffer* functions   # Their ids, in order.
-    WordBuffer* comments    # Instructions that stay if what they are about does; the earliest last.
-    # An instruction that stays with an id is its follower. Each id has a linked list of them.
-    uint32_t* first_followers   # Per id: 1 + a position in `followers`, or 0. NULL while there are none at all.
-    WordBuffer* followers   # Triples: the id, the instruction's index, the next in the list.
 
 
 cdef uint8_t role_of(uint32_t opcode) noexcept:
@@ -356,77 +321,6 @@ cdef void keep(Search* search, uint32_t index) noexcept nogil:
 
 cdef inline bint is_function_or_variable(const uint32_t* defining) noexcept nogil:
     return defining != NULL and (opcode_of(defining) == spv.OpFunction or is_variable(opcode_of(defining)))
-
-
-cdef inline bint is_debug_info(const Search* search, const uint32_t* instruction) noexcept nogil:
-    return is_extended(opcode_of(instruction)) and search.traits[instruction[3]] & DEBUG_SET != 0
-
-
-cdef bint may_go(const Search* search, uint32_t index, bint in_function) noexcept nogil:
-    """For an instruction whose result is unused."""
-    cdef const uint32_t* instruction = instruction_at(search.stream, index)
-    cdef uint32_t opcode = opcode_of(instruction), removable = search.policy.removable
-    if in_function:
-        return removable & COMPUTATIONS and has_no_effect(search, instruction)
-    if is_variable(opcode):
-        return removable & VARIABLES and not is_root_variable(search, instruction)
-    if group_of(opcode) == spv.Class_ConstantCreation or opcode == spv.OpConstantFunctionPointerINTEL:
-        return removable & CONSTANTS and not is_root_constant(search, search.traits[instruction[2]])
-    if not removable & OTHER_DECLARATIONS:
-        return False
-    if is_debug_info(search, instruction):
-        return describes_code(instruction[4]) and not names_live_function(search, index)
-    return opcode == spv.OpUndef or is_type(opcode)
-
-
-cdef bint has_no_effect(const Search* search, const uint32_t* instruction) noexcept nogil:
-    if not is_extended(opcode_of(instruction)):
-        return is_pure(instruction, search.any_volatile)
-    if search.traits[instruction[3]] & GLSL_SET:
-        return is_pure_in_glsl(instruction[4])
-    return search.traits[instruction[3]] & OPENCL_SET and is_pure_in_opencl(instruction[4])
-
-
-cdef bint is_root_variable(const Search* search, const uint32_t* variable) noexcept nogil:
-    cdef const Policy* policy = search.policy
-    cdef uint32_t storage = variable[3], traits = search.traits[variable[2]]
-    if traits & PINNED or (traits & LISTED and policy.keep_listed):
-        return True
-    if storage in (spv.StorageClass_RayPayloadKHR, spv.StorageClass_CallableDataKHR) and search.traces_by_location:
-        return True
-    if is_resource(storage, traits):
-        return policy.keep_bindings
-    if not traits & LISTED or storage in (
-        spv.StorageClass_Private, spv.StorageClass_Workgroup, spv.StorageClass_CrossWorkgroup,
-        spv.StorageClass_UniformConstant,
-    ):
-        return False
-    # An output's initializer is a write.
-    return policy.keep_interface or (storage == spv.StorageClass_Output and length_of(variable) > 4)
-
-
-cdef inline bint is_resource(uint32_t storage, uint32_t traits) noexcept nogil:
-    return traits & BOUND or (storage == spv.StorageClass_UniformConstant and traits & LOCATED) or storage in (
-        spv.StorageClass_Uniform, spv.StorageClass_StorageBuffer, spv.StorageClass_PushConstant,
-        spv.StorageClass_AtomicCounter, spv.StorageClass_ShaderRecordBufferKHR,
-    )
-
-
-cdef bint is_root_constant(const Search* search, uint32_t traits) noexcept nogil:
-    cdef const uint32_t* chosen = search.policy.entry_point
-    if traits & WORKGROUP_SIZE and (chosen == NULL or has_workgroup(chosen[1])):
-        return True
-    return traits & PINNED or (traits & SPECIALIZABLE and search.policy.keep_spec_constants)
-
-
-cdef bint names_live_function(const Search* search, uint32_t index) noexcept nogil:
-    cdef const Stream* stream = search.stream
-    cdef uint32_t at, id
-    for at in range(stream.offsets[index] + 5, stream.offsets[index + 1]):
-        id = stream.words[at] * stream.mask[at]
-        if search.traits[id] & FUNCTION and search.used[id]:
-            return True
-    return False
 
 
 cdef int revive_used(Search* search, uint32_t start) except -1 nogil:
