@@ -15,12 +15,12 @@ def run_saxpy(device: Device, a: float, x: np.ndarray, y: np.ndarray) -> np.ndar
     spirv = backend.write(saxpy.build(), backend.Options(version=(1, 3)))
     with Job(device) as job:
         descriptors, views = {}, []
-        for binding, array in enumerate((x, y)):
+        for binding, array in enumerate(np.broadcast_arrays(x, y)):
             buffer, view = job.buffer(np.asarray(array, np.float32), vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT)
             whole = vk.VkDescriptorBufferInfo(buffer=buffer, range=view.nbytes)
             descriptors[0, binding] = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, [whole]
             views.append(view)
-        groups = -(-len(y) // WORKGROUP_SIZE)
+        groups = -(-views[1].size // WORKGROUP_SIZE)
         job.dispatch(spirv.to_bytes(), descriptors, (groups, 1, 1), push_constants=np.float32(a).tobytes())
         return views[1].copy()
 

@@ -17,6 +17,10 @@ CORE_FEATURES = (
 PREFERRED_TYPES = (vk.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
 
 
+def _names(extensions):
+    return {extension.extensionName for extension in extensions}
+
+
 def _compute_family(physical):
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
     return next((i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT), None)
@@ -42,11 +46,14 @@ class Device:
 
     def __init__(self, *, layers=(), instance_extensions=(), extensions=None):
         application = vk.VkApplicationInfo(apiVersion=VULKAN_1_3)
+        # Drivers that are layered on another API, as on macOS, show themselves only to those who ask.
+        portable = {"VK_KHR_portability_enumeration"} & _names(vk.vkEnumerateInstanceExtensionProperties(None))
         self.instance = vk.vkCreateInstance(
             vk.VkInstanceCreateInfo(
+                flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portable else 0,
                 pApplicationInfo=application,
                 ppEnabledLayerNames=list(layers),
-                ppEnabledExtensionNames=list(instance_extensions),
+                ppEnabledExtensionNames=[*instance_extensions, *portable],
             ),
             None,
         )
@@ -54,8 +61,9 @@ class Device:
         self.properties = vk.vkGetPhysicalDeviceProperties(self.physical)
         self.name = self.properties.deviceName
         self.family = _compute_family(self.physical)
-        offered = {entry.extensionName for entry in vk.vkEnumerateDeviceExtensionProperties(self.physical, None)}
-        self.extensions = {name: struct for name, struct in (extensions or {}).items() if name in offered}
+        offered = _names(vk.vkEnumerateDeviceExtensionProperties(self.physical, None))
+        wanted = {"VK_KHR_portability_subset": None, **(extensions or {})}
+        self.extensions = {name: struct for name, struct in wanted.items() if name in offered}
         self._features = self._query_features()
         queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])
         info = vk.VkDeviceCreateInfo(

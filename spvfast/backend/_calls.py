@@ -12,14 +12,13 @@ from collections.abc import Iterator
 from .. import ir
 from ..enums import Decoration, StorageClass
 from ..errors import LimitError
+from ..ir._limits import MAX_PARAMETERS
+from ..ir._validate import HANDLE_TYPES
 from ..module import Id
 from ._access import INTO_HANDLES, Place, Root, chain, resolve
 from ._context import Context, HandleParameter, PlaceParameter, Signature
 from ._function import FunctionCode
 from ._memory import load, store
-
-_MAX_PARAMETERS = 255
-_HANDLE_TYPES = (ir.Image, ir.Sampler, ir.CombinedImageSampler)
 
 
 def _points_into_global(ty: ir.Type) -> bool:
@@ -30,7 +29,7 @@ def standalone_signature(function: ir.Function) -> Signature | None:
     """The signature of a function that nothing calls, or None if it has no meaning without a caller."""
     if any(_points_into_global(argument.ty) for argument in function.arguments):
         return None
-    return tuple(HandleParameter() if isinstance(a.ty, _HANDLE_TYPES) else None for a in function.arguments)
+    return tuple(HandleParameter() if isinstance(a.ty, HANDLE_TYPES) else None for a in function.arguments)
 
 
 class _Arguments:
@@ -45,7 +44,7 @@ class _Arguments:
 
     def add(self, handle: int, use: ir.Use) -> None:
         ty, parameter = self.code.types[handle], None
-        if isinstance(ty, _HANDLE_TYPES):
+        if isinstance(ty, HANDLE_TYPES):
             parameter = self._descriptor(self.code.places[handle])
         elif _points_into_global(ty):
             return self._indices(self.code.places[handle])
@@ -104,9 +103,9 @@ def call(code: FunctionCode, node: ir.Call) -> None:
     callee = context.info.functions[node.function]
     for handle, use in zip(node.arguments, callee.argument_uses, strict=True):
         arguments.add(handle, use)
-    if len(arguments.ids) > _MAX_PARAMETERS:
+    if len(arguments.ids) > MAX_PARAMETERS:
         count = len(arguments.ids)
-        raise LimitError(f"with the indices of its pointers it has {count} arguments; the limit is {_MAX_PARAMETERS}")
+        raise LimitError(f"with the indices of its pointers it has {count} arguments; the limit is {MAX_PARAMETERS}")
     function = context.clone(node.function, tuple(arguments.signature))
     result = code.builder.function_call(result_type(context, callee.function), function, *arguments.ids)
     for original, stand_in in arguments.copies_back:

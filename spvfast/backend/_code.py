@@ -20,7 +20,7 @@ def with_scalar(ty: ir.Type, scalar: ir.Scalar) -> ir.Type:
     return ir.shaped(scalar, ir.component_count(ty))
 
 
-def scalar_of(ty: ir.Type) -> ir.Scalar:
+def sole_scalar(ty: ir.Type) -> ir.Scalar:
     """The scalar of a type that is known to have just one."""
     (scalar,) = ty.scalars
     return scalar

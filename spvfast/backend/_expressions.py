@@ -16,6 +16,10 @@ from ._memory import load
 _DERIVATIVES = {ir.DerivativeAxis.X: "DPdx", ir.DerivativeAxis.Y: "DPdy", ir.DerivativeAxis.Width: "Fwidth"}
 
 
+def _load(code: FunctionCode, node: ir.Load, _: int) -> Id:
+    return load(code, code.places[node.pointer])
+
+
 def _compose(code: FunctionCode, node: ir.Compose, _: int) -> Id:
     return code.op(Op.CompositeConstruct, node.ty, *[code.ids[part] for part in node.components])
 
@@ -51,7 +55,7 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any, int], Id]] = {
     ir.Swizzle: _swizzle,
     ir.Access: _indexing.access,
     ir.AccessIndex: _indexing.access_index,
-    ir.Load: lambda code, node, _: load(code, code.place(node.pointer)),
+    ir.Load: _load,
     ir.ArrayLength: _indexing.array_length,
     ir.Unary: _operators.unary,
     ir.Binary: _operators.binary,

@@ -13,7 +13,7 @@ from ..module import Id
 from ._access import Place, Root
 from ._code import Blocks, Code
 from ._context import Context
-from ._types import EXPLICIT
+from ._types import EXPLICIT, Memo
 
 _CONTRACTIBLE = frozenset(
     {Op.FNegate, Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FRem, Op.FMod, Op.Dot, Op.OuterProduct}
@@ -62,7 +62,7 @@ class FunctionCode(Blocks):
         self.info = info
         self.keys = keys
         self.policies = context.options.bounds_check_policies
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, Place] = Memo(self._behind_address)
         self.spilled: dict[int, Place] = {}
         self.spill_variables: dict[int, Id] = {}
         self.oob_locals: dict[ir.Type, list[Id]] = {}
@@ -81,7 +81,6 @@ class FunctionCode(Blocks):
             self.builder.decorate(result, Decoration.NoContraction)
         return result
 
-    @property
     def position(self) -> str:
         """Where in the function the writer is, for an error."""
         current, where = self.current, ""
@@ -94,9 +93,6 @@ class FunctionCode(Blocks):
     def leave(self, value: Id | None) -> None:
         """Return."""
         self.end(Op.Return) if value is None else self.end(Op.ReturnValue, value)
-
-    def place(self, pointer: int) -> Place:
-        return self.places.get(pointer) or self._behind_address(pointer)
 
     def _behind_address(self, pointer: int) -> Place:
         ty = self.types[pointer]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from .. import ir
 from ..enums import Capability, Decoration, GLSLstd450, ImageOperands, Op
+from ..ir._infer_images import image_of
 from ..module import Id
 from ._access import READ_ZERO_SKIP_WRITE, UNCHECKED, Root, chain, resolve
-from ._code import scalar_of
+from ._code import sole_scalar
 from ._function import FunctionCode
 from ._operators import convert
 
@@ -32,9 +33,7 @@ class Descriptor(NamedTuple):
 
     @property
     def image(self) -> ir.Image:
-        image = self.ty.image if isinstance(self.ty, ir.CombinedImageSampler) else self.ty
-        assert isinstance(image, ir.Image)
-        return image
+        return image_of(self.ty)
 
 
 def marked(code: FunctionCode, value: Id, non_uniform: bool) -> Id:
@@ -79,8 +78,8 @@ def coordinates(code: FunctionCode, coordinate: int, array_index: int | None) ->
     ty, value = code.types[coordinate], code.ids[coordinate]
     if array_index is None:
         return ty, value
-    layer = convert(code, code.types[array_index], scalar_of(ty), code.ids[array_index])
-    ty = ir.shaped(scalar_of(ty), ir.component_count(ty) + 1)
+    layer = convert(code, code.types[array_index], sole_scalar(ty), code.ids[array_index])
+    ty = ir.shaped(sole_scalar(ty), ir.component_count(ty) + 1)
     return ty, code.op(Op.CompositeConstruct, ty, value, layer)
 
 
@@ -124,7 +123,7 @@ def sample(code: FunctionCode, node: ir.ImageSample, handle: int) -> Id:
     else:
         opcode = Op.ImageDrefGather if compares else Op.ImageGather
     texture = _with_sampler(code, texture, node.sampler)
-    written = ty if compares else ir.shaped(scalar_of(ty), 4)
+    written = ty if compares else ir.shaped(sole_scalar(ty), 4)
     texel = code.op(opcode, written, texture.id, *arguments, *_flatten(operands))
     return code.or_zero(ty, texture.condition, texel if written is ty else code.op(Op.CompositeExtract, ty, texel, 0))
 

@@ -13,18 +13,20 @@ NO_VALUE = Id(0)
 """Stands in `ids` for an expression that is only a place."""
 
 _PHYSICAL = ir.AddressSpace.PhysicalStorage
+_CONSTANTS = (ir.Literal, ir.ConstantRef)
 
 
 def access(code: FunctionCode, node: ir.Access, handle: int) -> Id:
-    literal = code.literal(node.index)
-    if literal is not None:
-        return _index(code, node.base, literal, handle)
-    place = code.places.get(node.base)
-    if place and not place[1] and type(place[0].ty) is ir.BindingArray:
-        root = place[0]._replace(non_uniform=code.info.non_uniform[node.index])
-        code.places[handle] = root, (code.ids[node.index],)
-        return NO_VALUE
-    return _index(code, node.base, code.ids[node.index], handle)
+    base, index = node.base, node.index
+    if type(code.nodes[index]) in _CONSTANTS:
+        return _index(code, base, code.literal(index), handle)
+    if base not in code.places or (place := code.places[base])[0].space is _PHYSICAL:
+        return _index(code, base, code.ids[index], handle)
+    root, steps = place
+    if type(root.ty) is ir.BindingArray and not steps:
+        root = root._replace(non_uniform=code.info.non_uniform[index])
+    code.places[handle] = root, (*steps, code.ids[index])
+    return NO_VALUE
 
 
 def access_index(code: FunctionCode, node: ir.AccessIndex, handle: int) -> Id:
@@ -34,7 +36,7 @@ def access_index(code: FunctionCode, node: ir.AccessIndex, handle: int) -> Id:
 def _index(code: FunctionCode, base: int, step: int, handle: int) -> Id:
     if base not in code.places and type(code.types[base]) is not ir.Pointer:
         return _index_value(code, base, step, handle)
-    root, steps = code.place(base)
+    root, steps = code.places[base]
     place = code.places[handle] = root, (*steps, step)
     if root.space is _PHYSICAL and code.is_needed_as_value(handle):
         return code.op(Op.AccessChain, code.types[handle], root.id, *resolve(code, place, clamp=True).indices)
@@ -78,5 +80,5 @@ def _spill(code: FunctionCode, base: int) -> Place:
 
 
 def array_length(code: FunctionCode, node: ir.ArrayLength, _: int) -> Id:
-    path = resolve(code, code.place(node.pointer))
+    path = resolve(code, code.places[node.pointer])
     return code.or_zero(ir.u32, path.condition, runtime_length(code, path))

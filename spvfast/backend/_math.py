@@ -9,7 +9,7 @@ from .. import ir
 from ..enums import Capability, Op, PackedVectorFormat
 from ..enums import GLSLstd450 as Glsl
 from ..module import Id
-from ._code import Code, scalar_of, with_scalar
+from ._code import Code, sole_scalar, with_scalar
 from ._operators import KINDS, divide, known_components
 
 _M = ir.MathFunction
@@ -60,16 +60,16 @@ def math(code: Code, node: ir.Math, handle: int) -> Id:
 
 
 def _by_kind(code: Code, fun: ir.MathFunction, ty: ir.Type, *arguments: Id) -> Id:
-    instruction = _BY_KIND[fun][KINDS.index(scalar_of(ty).kind)]
+    instruction = _BY_KIND[fun][KINDS.index(sole_scalar(ty).kind)]
     return arguments[0] if instruction is None else code.glsl(instruction, ty, *arguments)
 
 
 def _is_signed(ty: ir.Type) -> bool:
-    return scalar_of(ty).kind is ir.ScalarKind.Sint
+    return sole_scalar(ty).kind is ir.ScalarKind.Sint
 
 
 def _clamp(code: Code, _: ir.Math, ty: ir.Type, value: Id, low: Id, high: Id) -> Id:
-    if not scalar_of(ty).is_integer:
+    if not sole_scalar(ty).is_integer:
         return code.glsl(Glsl.FClamp, ty, value, low, high)
     # SClamp and UClamp are undefined if low > high.
     return _by_kind(code, _M.Min, ty, _by_kind(code, _M.Max, ty, value, low), high)
@@ -80,7 +80,7 @@ def _saturate(code: Code, _: ir.Math, ty: ir.Type, value: Id) -> Id:
 
 
 def _floor_mod(code: Code, node: ir.Math, ty: ir.Type, left: Id, right: Id) -> Id:
-    if not scalar_of(ty).is_integer:
+    if not sole_scalar(ty).is_integer:
         return code.op(Op.FMod, ty, left, right)
     remainder = divide(code, ty, left, right, known_components(code, node.arguments[1]), remainder=True)
     if not _is_signed(ty):
@@ -103,7 +103,7 @@ def _sum_of_products(code: Code, ty: ir.Type, left: list[Id], right: list[Id]) -
 
 
 def _dot(code: Code, node: ir.Math, ty: ir.Type, left: Id, right: Id) -> Id:
-    if not scalar_of(ty).is_integer:
+    if not sole_scalar(ty).is_integer:
         return code.op(Op.Dot, ty, left, right)
     vector = code.types[node.arguments[0]]
     return _sum_of_products(code, ty, code.split(vector, left), code.split(vector, right))
@@ -125,7 +125,7 @@ def _packed_dot(code: Code, node: ir.Math, ty: ir.Type, left: Id, right: Id) -> 
 
 
 def _unpack_bytes(code: Code, _: ir.Math, ty: ir.Type, word: Id) -> Id:
-    return code.op(Op.CompositeConstruct, ty, *_bytes(code, scalar_of(ty), word))
+    return code.op(Op.CompositeConstruct, ty, *_bytes(code, sole_scalar(ty), word))
 
 
 def _pack_bytes(code: Code, node: ir.Math, ty: ir.Type, vector: Id) -> Id:

@@ -21,7 +21,7 @@ def load(code: Blocks, place: Place) -> Id:
     if not steps and root.space is _FUNCTION:
         return code.emit(_LOAD, code.type_ids[root.ty], root.id)
     path = resolve(code, place)
-    if path.flavour is not PLAIN and _needs_loop(code, path):
+    if type(path.ty) in _AGGREGATES and _needs_loop(code, path):
         return _load_by_parts(code, place, path.ty)
     value = (
         _read(code, path)
@@ -41,7 +41,7 @@ def store(code: Blocks, place: Place, value: Id) -> None:
         code.emit(_STORE, root.id, value)
         return
     path = resolve(code, place)
-    if path.flavour is not PLAIN and _needs_loop(code, path):
+    if type(path.ty) in _AGGREGATES and _needs_loop(code, path):
         _store_by_parts(code, place, path.ty, value)
     elif path.condition is None:
         _write(code, path, value)
@@ -120,7 +120,8 @@ def _copies_logically(code: Code, flavour: Flavour) -> bool:
 
 
 def _needs_loop(code: Code, path: Path) -> bool:
-    return code.context.types.holds_long_array[path.ty] and not _copies_logically(code, path.flavour)
+    converts = path.flavour is not PLAIN and not _copies_logically(code, path.flavour)
+    return converts and code.context.types.holds_long_array[path.ty]
 
 
 def _load_by_parts(code: Blocks, place: Place, ty: ir.Type) -> Id:

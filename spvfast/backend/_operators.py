@@ -6,8 +6,9 @@ from functools import cache
 
 from .. import ir
 from ..enums import GLSLstd450, Op
+from ..ir._literals import INTEGER_RANGES
 from ..module import Id
-from ._code import Code, scalar_of, with_scalar
+from ._code import Code, sole_scalar, with_scalar
 
 _SINT, _UINT, _FLOAT, _BOOL = ir.ScalarKind.Sint, ir.ScalarKind.Uint, ir.ScalarKind.Float, ir.ScalarKind.Bool
 KINDS = (_SINT, _UINT, _FLOAT, _BOOL)
@@ -46,15 +47,10 @@ _PRODUCTS: dict[tuple[type, type], Op] = {
 _FLOAT_LIMITS = {2: (11, 65504), 4: (24, 2**64), 8: (53, 2**64)}
 
 
-def integer_range(scalar: ir.Scalar) -> tuple[int, int]:
-    bits = 8 * scalar.width
-    return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if scalar.kind is _SINT else (0, 2**bits - 1)
-
-
 def unary(code: Code, node: ir.Unary, handle: int) -> Id:
     ty = code.types[handle]
     if node.op is ir.UnaryOperator.Negate:
-        opcode = Op.FNegate if scalar_of(ty).kind is _FLOAT else Op.SNegate
+        opcode = Op.FNegate if sole_scalar(ty).kind is _FLOAT else Op.SNegate
     else:
         opcode = Op.Not if node.op is ir.UnaryOperator.BitwiseNot else Op.LogicalNot
     return code.op(opcode, ty, code.ids[node.value])
@@ -63,7 +59,7 @@ def unary(code: Code, node: ir.Unary, handle: int) -> Id:
 @cache
 def _single_opcode(op: ir.BinaryOperator, left: ir.Type, right: ir.Type) -> Op | None:
     """The one instruction that computes `left op right`, if there is one."""
-    kind = scalar_of(left).kind
+    kind = sole_scalar(left).kind
     if op is _B.Multiply and (left is not right or type(left) is ir.Matrix):
         return _PRODUCTS.get((type(left), type(right))) if kind is _FLOAT or type(left) is not ir.Vector else None
     return None if type(left) is ir.Matrix else _BINARY_OPCODES[op][KINDS.index(kind)]
@@ -94,13 +90,13 @@ def known_components(code: Code, handle: int) -> tuple[int, ...]:
 
 
 def _scale(code: Code, ty: ir.Type, scaled: Id, factor: Id) -> Id:
-    if opcode := _single_opcode(_B.Multiply, ty, scalar_of(ty)):
+    if opcode := _single_opcode(_B.Multiply, ty, sole_scalar(ty)):
         return code.op(opcode, ty, scaled, factor)
     return code.op(Op.IMul, ty, scaled, code.splat(ty, factor))
 
 
 def _shift(code: Code, op: ir.BinaryOperator, ty: ir.Type, value: Id, count: Id, known: tuple[int, ...]) -> Id:
-    scalar, count_type = scalar_of(ty), with_scalar(ty, ir.u32)
+    scalar, count_type = sole_scalar(ty), with_scalar(ty, ir.u32)
     if not known or max(known) >= 8 * scalar.width:
         count = code.op(Op.BitwiseAnd, count_type, count, code.constant(count_type, 8 * scalar.width - 1))
     right = Op.ShiftRightArithmetic if scalar.kind is _SINT else Op.ShiftRightLogical
@@ -109,7 +105,7 @@ def _shift(code: Code, op: ir.BinaryOperator, ty: ir.Type, value: Id, count: Id,
 
 def divide(code: Code, ty: ir.Type, left: Id, right: Id, known: tuple[int, ...], *, remainder: bool) -> Id:
     """Integer division, in which a divisor that would leave the result undefined counts as 1."""
-    scalar, bools = scalar_of(ty), with_scalar(ty, ir.bool_)
+    scalar, bools = sole_scalar(ty), with_scalar(ty, ir.bool_)
 
     def equals(value: Id, number: int) -> Id:
         return code.op(Op.IEqual, bools, value, code.constant(ty, number))
@@ -117,7 +113,7 @@ def divide(code: Code, ty: ir.Type, left: Id, right: Id, known: tuple[int, ...],
     if code.context.options.emit_int_div_checks and (not known or 0 in known or -1 in known):
         undefined = equals(right, 0)
         if scalar.kind is _SINT:
-            overflows = code.op(Op.LogicalAnd, bools, equals(left, integer_range(scalar)[0]), equals(right, -1))
+            overflows = code.op(Op.LogicalAnd, bools, equals(left, INTEGER_RANGES[scalar][0]), equals(right, -1))
             undefined = code.op(Op.LogicalOr, bools, undefined, overflows)
         right = code.op(Op.Select, ty, undefined, code.constant(ty, 1), right)
     if scalar.kind is _UINT:
@@ -152,7 +148,7 @@ def convert(code: Code, source: ir.Type, ty: ir.Type, value: Id) -> Id:
     if isinstance(source, ir.Matrix) and isinstance(ty, ir.Matrix):
         columns = [code.op(Op.FConvert, ty.column, column) for column in code.split(source, value)]
         return code.op(Op.CompositeConstruct, ty, *columns)
-    old, new = scalar_of(source), scalar_of(ty)
+    old, new = sole_scalar(source), sole_scalar(ty)
     if old.kind is _BOOL:
         return code.op(Op.Select, ty, value, code.constant(ty, 1), code.constant(ty, 0))
     if new.kind is _BOOL:
@@ -168,8 +164,9 @@ def convert(code: Code, source: ir.Type, ty: ir.Type, value: Id) -> Id:
 
 
 def _float_to_integer(code: Code, source: ir.Type, ty: ir.Type, value: Id) -> Id:
-    precision, largest = _FLOAT_LIMITS[scalar_of(source).width]
-    lowest, highest = integer_range(scalar_of(ty))
+    precision, largest = _FLOAT_LIMITS[sole_scalar(source).width]
+    integers = INTEGER_RANGES[sole_scalar(ty)]
+    lowest, highest = integers[0], integers[-1]
     inexact_bits = max(highest.bit_length() - precision, 0)
     bounds = max(lowest, -largest), min(highest >> inexact_bits << inexact_bits, largest)
     is_nan = code.op(Op.IsNan, with_scalar(ty, ir.bool_), value)

@@ -15,7 +15,7 @@ from ..errors import UnsupportedError
 from ..ir._overrides import evaluate_overrides
 from ..module import Id
 from . import _math, _operators
-from ._code import Code, scalar_of
+from ._code import Code, sole_scalar
 
 if TYPE_CHECKING:
     from ._context import Context
@@ -71,7 +71,7 @@ class SpecializationCode(Code):
         return self.op(Op.Select, ty, self.op(_FIRST_IF[instruction], ir.bool_, *operands), *operands)
 
     def bitcast(self, ty: ir.Type, value: Id) -> Id:
-        source, scalar = self.builder.type_of(value), scalar_of(ty)
+        source, scalar = self.builder.type_of(value), sole_scalar(ty)
         other_sign = ir.ScalarKind.Uint if scalar.kind is ir.ScalarKind.Sint else ir.ScalarKind.Sint
         if scalar.is_integer and source == self.type_ids[ir.Scalar(other_sign, scalar.width)]:
             return self.op(Op.IAdd, ty, value, self.constant(ty, 0))

@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from .. import ir
 from ..enums import Capability, NonSemanticDebugPrintf, Op, SelectionControl
-from ..errors import LimitError, UnsupportedError
 from ..module import Id
 from . import _calls, _images, _subgroups, _synchronization
 from ._expressions import emit, write_always_available
 from ._function import FunctionCode, Jump
 from ._memory import store
-
-
-@contextmanager
-def located(code: FunctionCode, place: str) -> Iterator[None]:
-    """Make a refusal name the function, and the expression or statement."""
-    try:
-        yield
-    except (UnsupportedError, LimitError) as error:
-        raise type(error)(f"{place}{code.position}: {error}") from None
 
 
 def write_body(code: FunctionCode) -> None:
@@ -167,7 +156,7 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any], None]] = {
     ir.Return: lambda code, statement: code.leave(code.optional(statement.value)),
     ir.Kill: _kill,
     ir.Demote: _demote,
-    ir.Store: lambda code, statement: store(code, code.place(statement.pointer), code.ids[statement.value]),
+    ir.Store: lambda code, statement: store(code, code.places[statement.pointer], code.ids[statement.value]),
     ir.Call: _calls.call,
     ir.ControlBarrier: _synchronization.control_barrier,
     ir.MemoryBarrier: _synchronization.memory_barrier,

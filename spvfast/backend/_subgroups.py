@@ -7,7 +7,7 @@ from ..enums import Capability, CooperativeMatrixLayout, CooperativeMatrixOperan
 from ..grammar import describe
 from ..module import Id
 from ._access import chain, resolve
-from ._code import scalar_of
+from ._code import sole_scalar
 from ._function import FunctionCode
 from ._memory import memory_operands
 from ._operators import KINDS
@@ -63,7 +63,7 @@ def collective(code: FunctionCode, node: ir.SubgroupCollectiveOperation) -> None
     argument = code.ids[node.argument]
     if node.op in _VOTES:
         return _operate(code, _VOTES[node.op], node.result, argument)
-    opcode = Op[f"GroupNonUniform{_REDUCTIONS[node.op][KINDS.index(scalar_of(code.types[node.argument]).kind)]}"]
+    opcode = Op[f"GroupNonUniform{_REDUCTIONS[node.op][KINDS.index(sole_scalar(code.types[node.argument]).kind)]}"]
     if node.cluster_size is None:
         _operate(code, opcode, node.result, GroupOperation[node.collective_op.name], argument)
     else:
@@ -82,7 +82,7 @@ def _tile_layout(code: FunctionCode, node: ir.CooperativeLoad | ir.CooperativeSt
 
 
 def cooperative_load(code: FunctionCode, node: ir.CooperativeLoad, _: int) -> Id:
-    path = resolve(code, code.place(node.pointer))
+    path = resolve(code, code.places[node.pointer])
     operands = *_tile_layout(code, node), *memory_operands(code, path, writing=False)
     return code.guarded(
         node.ty, path.condition, lambda: code.op(Op.CooperativeMatrixLoadKHR, node.ty, chain(code, path), *operands)
@@ -90,7 +90,7 @@ def cooperative_load(code: FunctionCode, node: ir.CooperativeLoad, _: int) -> Id
 
 
 def cooperative_store(code: FunctionCode, node: ir.CooperativeStore) -> None:
-    path = resolve(code, code.place(node.pointer))
+    path = resolve(code, code.places[node.pointer])
     operands = *_tile_layout(code, node), *memory_operands(code, path, writing=True)
     with code.only_if(path.condition):
         code.emit(Op.CooperativeMatrixStoreKHR, chain(code, path), code.ids[node.value], *operands)
@@ -98,7 +98,7 @@ def cooperative_store(code: FunctionCode, node: ir.CooperativeStore) -> None:
 
 def multiply_add(code: FunctionCode, node: ir.CooperativeMultiplyAdd, handle: int) -> Id:
     matrices = node.a, node.b, node.c
-    is_signed = [scalar_of(code.types[matrix]).kind is ir.ScalarKind.Sint for matrix in matrices]
+    is_signed = [sole_scalar(code.types[matrix]).kind is ir.ScalarKind.Sint for matrix in matrices]
     mask = sum(bit for bit, signed in zip(_SIGNED_OPERANDS, is_signed, strict=True) if signed)
     operands = [code.ids[matrix] for matrix in matrices]
     return code.op(Op.CooperativeMatrixMulAddKHR, code.types[handle], *operands, mask or None)

@@ -8,7 +8,7 @@ from .. import ir
 from ..enums import Capability, MemorySemantics, Op, Scope, StorageClass
 from ..module import Id
 from ._access import Path, chain, resolve
-from ._code import Code, scalar_of
+from ._code import Code, sole_scalar
 from ._function import FunctionCode
 from ._images import coordinates, marked
 from ._memory import atomic_operands, load
@@ -36,7 +36,7 @@ _ORDERED_MEMORY = {
 
 
 def atomic(code: FunctionCode, node: ir.AtomicOperation) -> None:
-    path = resolve(code, code.place(node.pointer))
+    path = resolve(code, code.places[node.pointer])
     _atomic(code, node, path, lambda: chain(code, path))
 
 
@@ -55,15 +55,17 @@ def image_atomic(code: FunctionCode, node: ir.ImageAtomic) -> None:
 
 
 def _atomic(code: FunctionCode, node: ir.AtomicOperation | ir.ImageAtomic, path: Path, point: Callable[[], Id]) -> None:
-    scalar, value = scalar_of(path.ty), code.optional(node.value)
+    scalar, value = sole_scalar(path.ty), code.optional(node.value)
     scope, semantics = atomic_operands(code, path.root, scalar)
 
     def operate() -> Id:
         if node.compare is not None:
             compare = code.ids[node.compare]
             old = code.op(Op.AtomicCompareExchange, scalar, point(), scope, semantics, semantics, value, compare)
+            if node.result is None:
+                return old
             exchanged = code.op(Op.IEqual, ir.bool_, old, compare)
-            return code.op(Op.CompositeConstruct, ir.compare_exchange_result(scalar), old, exchanged)
+            return code.op(Op.CompositeConstruct, code.types[node.result], old, exchanged)
         if scalar is ir.f32 and node.fun in (_A.Add, _A.Subtract):
             code.require(f"an atomic {node.fun.name} of f32", Capability.AtomicFloat32AddEXT)
             addend = value if node.fun is _A.Add else code.op(Op.FNegate, scalar, value)
@@ -107,5 +109,5 @@ def workgroup_barrier(code: Code) -> None:
 
 def workgroup_uniform_load(code: FunctionCode, node: ir.WorkGroupUniformLoad) -> None:
     workgroup_barrier(code)
-    code.ids[node.result] = load(code, code.place(node.pointer))
+    code.ids[node.result] = load(code, code.places[node.pointer])
     workgroup_barrier(code)

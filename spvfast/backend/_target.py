@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..builder import Builder
@@ -16,12 +16,12 @@ _LOWEST_VERSIONS = {Capability.VulkanMemoryModel: (1, 3), Capability.MeshShading
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
-    """Make a refusal say where it arose."""
+def within(place: str, position: Callable[[], str] = str) -> Iterator[None]:
+    """Make a refusal say where it arose. `position` tells how far the work had come."""
     try:
         yield
     except (UnsupportedError, LimitError) as error:
-        raise type(error)(f"{place}: {error}") from None
+        raise type(error)(f"{place}{position()}: {error}") from None
 
 
 def _spell(version: tuple[int, int]) -> str:

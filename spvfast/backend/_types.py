@@ -11,6 +11,7 @@ from .. import ir
 from ..enums import Capability, Decoration, Dim, ImageFormat, Scope, StorageClass
 from ..errors import LimitError
 from ..grammar import describe
+from ..ir._limits import MAX_MEMBERS
 from ..module import Id
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 V = TypeVar("V")
 
-MAX_MEMBERS = 16383
 MAX_UNROLLED = 64
 """Arrays longer than this are handled by a loop where each element needs code."""
 
@@ -84,7 +84,7 @@ class Memo(dict[K, V]):
         return value
 
 
-def parts(ty: ir.Type) -> list[ir.Type]:
+def _parts(ty: ir.Type) -> list[ir.Type]:
     """The types directly within an array or struct."""
     if isinstance(ty, ir.Struct):
         return [member.ty for member in ty.members]
@@ -122,7 +122,7 @@ class Types:
             lambda key: self._builder.type_pointer(key[0], self.id(*key[1:]))
         )
         self.holds_address: Memo[ir.Type, bool] = Memo(
-            lambda ty: isinstance(ty, ir.Pointer) or any(self.holds_address[part] for part in parts(ty))
+            lambda ty: isinstance(ty, ir.Pointer) or any(self.holds_address[part] for part in _parts(ty))
         )
         self.holds_long_array: Memo[ir.Type, bool] = Memo(self._holds_long_array)
         self._has_twin: Memo[ir.Struct, bool] = Memo(
@@ -136,7 +136,7 @@ class Types:
     def _holds_long_array(self, ty: ir.Type) -> bool:
         if isinstance(ty, ir.Array) and not (isinstance(ty.size, int) and ty.size <= MAX_UNROLLED):
             return True
-        return any(self.holds_long_array[part] for part in parts(ty))
+        return any(self.holds_long_array[part] for part in _parts(ty))
 
     def flavour_in(self, space: ir.AddressSpace, ty: ir.Type) -> Flavour:
         """The flavour of a variable. It is STD140 only if the type really has a twin."""
@@ -164,7 +164,7 @@ class Types:
 
     def id(self, ty: ir.Type, flavour: Flavour = PLAIN, block: bool = False) -> Id:
         """The type in one flavour. With `block`, the struct that is a whole buffer, which has an id of its own."""
-        if flavour is not STD140 and not parts(ty):
+        if flavour is EXPLICIT and not isinstance(ty, ir.Struct | ir.Array | ir.BindingArray):
             flavour = PLAIN
         key = ty, flavour, isinstance(ty, ir.Struct) and (block or not ty.is_sized)
         if key not in self._ids:

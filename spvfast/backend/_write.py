@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .. import ir
 from ..enums import AddressingModel, Capability, MemoryModel
-from ..errors import ValidationError
+from ..errors import LimitError, ValidationError
 from ..module import Module
 from ._bindings import assign_bindings
 from ._calls import begin_clone, standalone_signature
@@ -18,8 +18,10 @@ from ._function import FunctionCode, Keys
 from ._globals import declare_global
 from ._names import embed_source
 from ._options import BindingTarget, ExternalTextureBindings, Options
-from ._statements import located, write_body
+from ._statements import write_body
 from ._target import within
+
+_MAX_BOUND = 4_194_303
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,10 @@ def write_with_report(module: ir.Module, options: Options | None = None) -> tupl
     context = Context(module, options, namer)
     _write_module(context, chosen, targets)
     report = Report(frozenset(context.target.capabilities), frozenset(context.target.extensions), external_textures)
-    return context.builder.finish(), report
+    spirv = context.builder.finish()
+    if spirv.bound > _MAX_BOUND:
+        raise LimitError(f"the module needs {spirv.bound} ids; the limit of SPIR-V is {_MAX_BOUND}")
+    return spirv, report
 
 
 def _chosen_entry_points(module: ir.Module, options: Options) -> list[int] | None:
@@ -123,7 +128,7 @@ def _write_module(context: Context, chosen: list[int] | None, targets: Mapping[i
     sizes = WorkgroupSizes(context, (module.entry_points[index] for index in indices))
     for index in indices:
         code = EntryPointCode(context, index, sizes)
-        with located(code, f"entry point {module.entry_points[index].name!r}"):
+        with within(f"entry point {module.entry_points[index].name!r}", code.position):
             code.write()
     _write_callees(context)
     if chosen is None:
@@ -137,7 +142,7 @@ def _write_callees(context: Context) -> None:
         function, info = context.clones[handle][signature], context.info.functions[handle]
         code = FunctionCode(context, info, Keys.of_function(handle))
         context.names.give(function, ir.NameKey.Function(handle))
-        with located(code, f"function {info.function.name or int(handle)!r}"):
+        with within(f"function {info.function.name or int(handle)!r}", code.position):
             begin_clone(code, function, signature)
             write_body(code)
 

@@ -72,7 +72,7 @@ def sized(default=4, second_size=None, derive=lambda b, n: b.max(n, 1) * 2):
     return b.finish()
 
 
-@pytest.mark.parametrize(("version", "default"), [((1, 0), 4), ((1, 5), None), ((1, 6), 4)])
+@pytest.mark.parametrize(("version", "default"), [((1, 0), 4), ((1, 5), None), ((1, 6), 4), ((1, 3), 0), ((1, 6), 0)])
 def test_overrides_size_workgroups_and_arrays(version, default):
     spirv = written(sized(default), version)
     found = run_compute(spirv, {0: np.zeros(8, np.uint32)}, specialization={0: np.int32(3)})[0]
