@@ -112,3 +112,10 @@ def _encode_float(value: float, form: _FloatFormat) -> int | None:
     significand = round(abs(Fraction(value)) * Fraction(2) ** (form.fraction_bits - exponent))
     magnitude = (exponent - form.lowest_exponent << form.fraction_bits) + significand
     return sign * form.sign_bit | magnitude if magnitude < form.first_special else None
+
+
+def word(number: object, what: str) -> int:
+    """An option's value as an int. It must be an integer, numpy's too, that fits one word."""
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or not 0 <= int(number) < 2**32:
+        raise ValidationError(f"{what} must be an integer from 0 to {2**32 - 1}, not {number!r}")
+    return int(number)

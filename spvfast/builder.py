@@ -3,6 +3,7 @@
 from ._emit.writer import Writer
 from ._header import version_word
 from ._native.splice import splice, undefined_uses
+from ._numbers import word
 from .errors import ValidationError
 from .module import Module
 
@@ -18,9 +19,7 @@ class Builder(Writer):
     """
 
     def __init__(self, *, version: tuple[int, int] = (1, 0), generator: int = 0) -> None:
-        if not isinstance(generator, int) or not 0 <= generator < 2**32:
-            raise ValidationError(f"the generator is {generator!r}, but it must be an integer that fits one word")
-        self._header = version_word(version), generator
+        self._header = version_word(version), word(generator, "the generator")
         super().__init__((version[0], version[1]))
 
     def finish(self) -> Module:

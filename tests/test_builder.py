@@ -1,5 +1,6 @@
 import inspect
 import math
+import random
 import re
 
 import numpy as np
@@ -211,6 +212,17 @@ def test_a_function_may_be_written_in_the_middle_of_another_and_declarations_com
         (lambda b, t, x: b.i_add(t, x, 1), "operand 3 is 1, but it must be an Id; constant() makes one"),
         (lambda b, t, x: b.i_add(x, x, x), "that is an OpConstant and the result type must be a type"),
         (lambda b, t, x: b.i_add(t, t, x), "that is an OpTypeInt and it must be a value"),
+        (lambda b, t, x: b.store(t, x), "that is an OpTypeInt and it must be a value"),
+        (lambda b, t, x: b.glsl.s_abs(t, t), "that is an OpTypeInt and it must be a value"),
+        (lambda b, t, x: b.type_vector(x, 2), "that is an OpConstant and it must be a type"),
+        (lambda b, t, x: b.type_array(x, t), "that is an OpConstant and it must be a type"),
+        (lambda b, t, x: b.type_array(t, t), "that is an OpTypeInt and it must be a value"),
+        (lambda b, t, x: b.branch(x), "that is an OpConstant and it must be an OpLabel"),
+        (lambda b, t, x: b.phi(t, (b.current_label, x)), "that is an OpLabel and it must be a value"),
+        (lambda b, t, x: b.function_call(t, x), "that is an OpConstant and it must be an OpFunction"),
+        (lambda b, t, x: b.function(t, FunctionControl.NONE, t), "it must be an OpTypeFunction"),
+        (lambda b, t, x: b.constant_true(t), "is an OpTypeInt, but it must be an OpTypeBool"),
+        (lambda b, t, x: b.constant_composite(t, x), "it must be a composite type"),
         (lambda b, t, x: b.i_add(t, x, Id(999)), "no such id"),
         (lambda b, t, x: b.i_add(t, x, x, id=x), "already defined, by an OpConstant"),
         (lambda b, t, x: b.type_vector(t, x), "must be a literal integer"),
@@ -295,3 +307,55 @@ def test_every_valid_corpus_module_can_be_rebuilt_call_by_call():
         assert {i.words.tobytes() for i in result} == {i.words.tobytes() for i in module}, name
         rebuilt += 1
     assert rebuilt > 800
+
+
+def test_a_composite_constant_must_fit_its_type():
+    b = Builder()
+    u32, f32 = b.type_int(32, 0), b.type_float(32)
+    one, half = b.constant(u32, 1), b.constant(f32, 0.5)
+    with pytest.raises(ValidationError, match="it has 3 parts and 2 are given"):
+        b.constant_composite(b.type_vector(u32, 3), one, one)
+    with pytest.raises(ValidationError, match="it has 1 parts and 2 are given"):
+        b.spec_constant_composite(b.type_struct(u32), one, one)
+    with pytest.raises(ValidationError, match=f"its parts have the type %{u32} and %{half} has %{f32}"):
+        b.constant_composite(b.type_vector(u32, 2), one, half)
+    mixed = b.constant_composite(b.type_struct(u32, f32), one, half)
+    assert b.finish().value_of(mixed) == (1, 0.5)
+
+
+def test_bools_and_numpy_integers(assemble):
+    b = Builder(generator=np.uint32(7))
+    boolean = b.emit(np.uint32(Op.TypeBool))
+    assert b.constant(boolean, True) == b.constant_true(boolean)
+    b.spec_constant(boolean, False)
+    b.type_pointer(np.uint32(StorageClass.Private), boolean)
+    text = "%1 = OpTypeBool\n%2 = OpConstantTrue %1\n%3 = OpSpecConstantFalse %1\n%4 = OpTypePointer Private %1"
+    assert body(b.finish()) == body(assemble(text))
+    assert b.finish().generator == 7
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_interfaces_over_random_call_graphs(seed):
+    """Odd seeds have recursion, which is invalid but must end."""
+    rng, b = random.Random(seed), Builder(version=(1, 4))
+    void, u32 = b.type_void(), b.type_int(32, 0)
+    variables = [b.variable(b.type_pointer(StorageClass.Private, u32), StorageClass.Private) for _ in range(150)]
+    functions, mentions = [b.new_id() for _ in range(40)], {}
+    for number, function in enumerate(functions):
+        callees = rng.choices(functions if seed % 2 else functions[:number], k=rng.randrange(3) if number else 0)
+        used = rng.sample(variables, rng.choice([0, 0, 1, 20, 40]))
+        mentions[function] = {*callees, *used}
+        b.function(void, FunctionControl.NONE, b.type_function(void), id=function)
+        b.label()
+        for callee in callees:
+            b.function_call(void, callee)
+        for variable in used:
+            b.load(u32, variable)
+        close_function(b)
+    for function in rng.sample(functions, 20):
+        b.entry_point(ExecutionModel.GLCompute, function, f"f{function}")
+    for entry in b.finish().entry_points:
+        reached = {entry.function.id}
+        for _ in functions:
+            reached = reached.union(*(mentions.get(id, ()) for id in reached))
+        assert sorted(entry.interface) == sorted(reached.intersection(variables))

@@ -1,6 +1,5 @@
 """Checks of the options that several passes share."""
 
-import numbers
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar
 
@@ -60,9 +59,3 @@ def copy_mapping(mapping: Mapping[K, V] | None, what: str) -> dict[K, V]:
     if mapping is not None and not isinstance(mapping, Mapping):
         raise TypeError(f"{what} must be a dict, not {type(mapping).__name__}")
     return dict(mapping or {})
-
-
-def word(number: object, what: str) -> int:
-    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or not 0 <= int(number) < 2**32:
-        raise ValidationError(f"{what} must be an integer from 0 to {2**32 - 1}, not {number!r}")
-    return int(number)

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from .._constants import listing
 from .._native.chain import Pass
+from .._numbers import word
 from ..enums import Decoration
 from ..errors import ValidationError
 from ..module import Module
 from ..reflection import Descriptor, reflect
 from ._decorating import Place, set_decorations
-from ._options import Missing, copy_mapping, ignores_missing, require_module, word
+from ._options import Missing, copy_mapping, ignores_missing, require_module
 
 Slot: TypeAlias = tuple[int, int]
 Key: TypeAlias = Slot | int | str
@@ -47,7 +48,7 @@ class Rebind(Pass):
         self._sets: dict[int, int] = {}
         for key, target in {} if callable(moves) else copy_mapping(moves, "the moves").items():
             if isinstance(key, str | tuple):
-                self._slots[key if isinstance(key, str) else _slot(key, "a key")] = _slot(target, f"{key!r}'s target")
+                self._slots[key if isinstance(key, str) else _slot(key, "a key")] = _slot(target, f"{key}'s target")
             else:
                 self._sets[word(key, "a set")] = word(target, f"the target of the whole set {key}")
         checked = dict[Key, object]([*self._sets.items(), *self._slots.items()])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from .._constants import Table, listing
 from .._native.chain import Pass
 from .._native.flatten import FlattenDecorations
+from .._numbers import word
 from ..enums import Decoration, Op
 from ..errors import ValidationError
 from ..module import Module
@@ -13,7 +14,7 @@ from ..reflection import EntryPoint, Variable, reflect
 from ..reflection._interface import components
 from ..reflection._types import Scalar, Struct, innermost
 from ._decorating import Place, set_decorations
-from ._options import Missing, copy_mapping, execution_model, ignores_missing, require_module, word
+from ._options import Missing, copy_mapping, execution_model, ignores_missing, require_module
 
 
 class _Anchor(NamedTuple):
@@ -82,7 +83,7 @@ class Relocate(Pass):
 
 def _moves(moves: Mapping[Any, int] | None, what: str) -> dict[int | str, int]:
     return {
-        key if isinstance(key, str) else word(key, f"a location in {what}"): word(target, f"{key!r}'s new location")
+        key if isinstance(key, str) else word(key, f"a location in {what}"): word(target, f"{key}'s new location")
         for key, target in copy_mapping(moves, what).items()
     }
 

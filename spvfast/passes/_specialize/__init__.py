@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 from ..._constants import Constants
 from ..._native.chain import Pass
+from ..._numbers import word
 from ...enums import Op
 from ...errors import ValidationError
 from ...module import Module
-from .._options import Missing, copy_mapping, ignores_missing, require_module, word
+from .._options import Missing, copy_mapping, ignores_missing, require_module
 from ._branches import drop_decided_branches
 from ._checks import check_divisions, check_layouts, check_sizes
 from ._freezing import freeze_constants, set_defaults, without_spec_id_groups

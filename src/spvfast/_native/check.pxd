@@ -6,9 +6,9 @@ from spvfast._native.module cimport ModuleBase
 
 # As much of an id's definition as later instructions need in order to be checked and encoded.
 cdef struct Definition:
-    uint32_t type       # The result type. For a number type: its width.
-    # OpTypeInt: its signedness. OpTypeFloat: 1 + its encoding, or 0. An import: its set's kind. OpExtInst: whether
-    # it was put after the functions.
+    uint32_t type       # The result type. For a number type: its width. For a vector or matrix type: that of its parts.
+    # OpTypeInt: its signedness. OpTypeFloat: 1 + its encoding, or 0. A vector, matrix or structure type: how many parts
+    # it has. An import: its set's kind. OpExtInst: whether it was put after the functions.
     uint16_t detail
     uint16_t opcode     # 0 while the id is undefined.
 
@@ -32,3 +32,9 @@ cdef class IdTable:
 # The result id is left 0, and so is each id for which the user gave an enum member or the name of a set. The list,
 # which is None if there are none, holds (word, member or name) for those.
 cdef list encode_checked(WordBuffer* out, IdTable ids, uint32_t opcode, tuple operands)
+
+# Raise if the instruction is a boolean or composite constant that does not fit its type.
+cdef int check_constant(IdTable ids, const uint32_t* instruction) except -1
+
+# A numpy integer as an int, and anything else as it is.
+cdef object as_int(object value)

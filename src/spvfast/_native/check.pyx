@@ -2,14 +2,14 @@
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.number cimport PyNumber_Index
 from libc.float cimport FLT_MAX
 from libc.stdint cimport INT32_MAX, INT32_MIN, UINT32_MAX, uint64_t
 from libc.string cimport memcpy, memset
 
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport (
-    BOUND_WORD, begin_instruction, end_instruction, free_buffer, put_number, put_word, reserve,
+    BOUND_WORD, MAX_INSTRUCTION_WORDS, begin_instruction, end_instruction, free_buffer, put_number, put_word, reserve,
 )
 from spvfast._native.encode cimport put_text
 from spvfast._native.expected cimport Expected, advance, expect, expect_parameters, peek
@@ -28,6 +28,13 @@ from spvfast.errors import LimitError, ValidationError
 
 cdef enum:
     DEFINITION_WORDS = 2
+    MOST_CONSTITUENTS = MAX_INSTRUCTION_WORDS - 3  # A longer structure goes on in a second instruction.
+
+# What an id operand must be, unless it must be the result of one opcode.
+cdef enum:
+    ANYTHING = 0x10000
+    A_TYPE
+    A_VALUE
 
 # By kind, once one of its members has been seen. Asking for them sooner would load every enum.
 cdef list enum_classes = [None] * spv.Kind_Count
@@ -75,6 +82,10 @@ cdef class IdTable:
             found.type, found.detail = instruction[2], instruction[3] != 0
         elif opcode == spv.OpTypeFloat:
             found.type, found.detail = instruction[2], instruction[3] + 1 if length_of(instruction) > 3 else 0
+        elif opcode in (spv.OpTypeVector, spv.OpTypeMatrix):
+            found.type, found.detail = instruction[2], instruction[3]
+        elif opcode == spv.OpTypeStruct:
+            found.detail = length_of(instruction) - 2
         elif opcode == spv.OpExtInstImport:
             found.detail = find_instruction_set(string_of(instruction, 2))
 
@@ -95,6 +106,43 @@ cdef list encode_checked(WordBuffer* out, IdTable ids, uint32_t opcode, tuple op
         raise ValidationError(f"the grammar has no opcode {opcode}; an Encoder can write it unchecked")
     checker.write(operands)
     return checker.deferred
+
+
+cdef int check_constant(IdTable ids, const uint32_t* instruction) except -1:
+    cdef uint32_t opcode = opcode_of(instruction)
+    if group_of(opcode) != spv.Class_ConstantCreation or result_word(opcode) != 2:
+        return 0
+    cdef Definition declared = ids.find(instruction[1])[0]
+    if declared.opcode == 0:
+        return 0
+    if opcode in (spv.OpConstantComposite, spv.OpSpecConstantComposite):
+        return check_constituents(ids, instruction, declared)
+    if opcode in (spv.OpConstantTrue, spv.OpConstantFalse, spv.OpSpecConstantTrue, spv.OpSpecConstantFalse):
+        if declared.opcode != spv.OpTypeBool:
+            raise misfit(instruction, declared, "it must be an OpTypeBool")
+    return 0
+
+
+cdef int check_constituents(IdTable ids, const uint32_t* instruction, Definition declared) except -1:
+    cdef const Definition* part
+    cdef uint32_t at, count = length_of(instruction) - 3
+    if declared.opcode in (spv.OpTypeVoid, spv.OpTypeBool, spv.OpTypeInt, spv.OpTypeFloat, spv.OpTypePointer):
+        raise misfit(instruction, declared, "it must be a composite type")
+    if declared.opcode not in (spv.OpTypeVector, spv.OpTypeMatrix, spv.OpTypeStruct):
+        return 0
+    if count != min(declared.detail, <uint32_t>MOST_CONSTITUENTS):
+        raise misfit(instruction, declared, f"it has {declared.detail} parts and {count} are given")
+    for at in range(3, 3 + count if declared.opcode != spv.OpTypeStruct else 0):
+        part = ids.find(instruction[at])
+        if part.opcode and part.type != declared.type:
+            reason = f"its parts have the type %{declared.type} and %{instruction[at]} has %{part.type}"
+            raise misfit(instruction, declared, reason)
+    return 0
+
+
+cdef object misfit(const uint32_t* instruction, Definition declared, str reason):
+    found = f"the type %{instruction[1]} is an {opcode_name(declared.opcode)}"
+    return ValidationError(f"{opcode_name(opcode_of(instruction))}: {found}, but {reason}")
 
 
 @cython.final
@@ -155,18 +203,25 @@ cdef class Checker:
     cdef int put_id(self, uint32_t kind, object value) except -1:
         cdef int overflow = 0
         cdef long long number = PyLong_AsLongLongAndOverflow(value, &overflow)
-        cdef uint32_t id = <uint32_t>number if 0 < number <= UINT32_MAX else 0
+        cdef uint32_t needed, id = <uint32_t>number if 0 < number <= UINT32_MAX else 0
         cdef const Definition* found = self.ids.find(id)
         if found == NULL:
             raise self.error(value, "the module has no such id; new_id() makes one")
         if kind == spv.Kind_IdResultType:
             if found.opcode and not is_type(found.opcode):
                 raise self.error(value, f"that is an {opcode_name(found.opcode)} and the result type must be a type")
-        elif found.opcode == spv.OpExtInstImport:
-            self.set_kind = found.detail
-        elif takes_only_values(self.entry.group) and found.opcode and result_word(found.opcode) != 2:
-            raise self.error(value, f"that is an {opcode_name(found.opcode)} and it must be a value")
+        elif found.opcode:
+            if found.opcode == spv.OpExtInstImport:
+                self.set_kind = found.detail
+            needed = self.role()
+            if not plays(found.opcode, needed):
+                raise self.error(value, f"that is an {opcode_name(found.opcode)} and it must be {role_name(needed)}")
         return put_word(self.out, id)
+
+    cdef uint32_t role(self) noexcept:
+        if self.extended != NULL and self.set_kind in (spv.Kind_GLSLstd450, spv.Kind_OpenCLstd):
+            return A_VALUE
+        return role_of(self.entry, self.out.count)
 
     cdef int defer(self, uint32_t kind, object value) except -1:
         if isinstance(value, str) and self.expected.rule.kind == spv.Kind_LiteralExtInstInteger:
@@ -191,9 +246,10 @@ cdef class Checker:
         return put_word(self.out, word)
 
     cdef uint32_t enum_word(self, uint32_t kind, object value) except? 0:
-        if not (is_member(value, kind) or type(value) is int) or not fits(value, 0, UINT32_MAX):
+        number = as_int(value)
+        if not (is_member(value, kind) or type(number) is int) or not fits(number, 0, UINT32_MAX):
             raise self.mismatch(value, kind)
-        return <long long>value
+        return <long long>number
 
     cdef int put_literal(self, uint32_t kind, object value) except -1:
         cdef const Definition* selector
@@ -212,7 +268,7 @@ cdef class Checker:
             return self.put_extended_number(value)
         if kind == spv.Kind_LiteralSpecConstantOpInteger:
             return self.put_embedded_opcode(value)
-        number = value if isinstance(value, int) or not PyIndex_Check(value) else PyNumber_Index(value)
+        number = as_int(value)
         if not isinstance(number, int) or not fits(number, 0, UINT32_MAX):
             raise self.mismatch(value, kind)
         return put_word(self.out, <long long>number)
@@ -307,11 +363,61 @@ cdef bint is_member(object value, uint32_t kind) except -1:
     return found is enum_classes[kind]
 
 
-cdef inline bint takes_only_values(uint32_t group) noexcept:
-    return group in (
+# What the id in this word must be. The grammar calls them all IdRef, so only the common instructions are covered.
+cdef uint32_t role_of(const Entry* entry, size_t word) noexcept:
+    cdef uint32_t opcode = entry.value
+    if entry.group in (
         spv.Class_Arithmetic, spv.Class_Atomic, spv.Class_Bit, spv.Class_Composite, spv.Class_Conversion,
-        spv.Class_Derivative, spv.Class_RelationalAndLogical,
-    )
+        spv.Class_Derivative, spv.Class_RelationalAndLogical, spv.Class_Image, spv.Class_Barrier,
+    ) or opcode in (
+        spv.OpAccessChain, spv.OpInBoundsAccessChain, spv.OpPtrAccessChain, spv.OpVariable, spv.OpReturnValue,
+        spv.OpConstantComposite, spv.OpSpecConstantComposite,
+    ):
+        return A_VALUE
+    if opcode in (spv.OpLoad, spv.OpStore, spv.OpCopyMemory):
+        return A_VALUE if word <= 3 else ANYTHING  # A memory operand may name an alias scope.
+    if opcode in (
+        spv.OpTypeVector, spv.OpTypeMatrix, spv.OpTypeImage, spv.OpTypeSampledImage, spv.OpTypeRuntimeArray,
+        spv.OpTypeStruct, spv.OpTypePointer, spv.OpTypeFunction,
+    ):
+        return A_TYPE
+    if opcode == spv.OpTypeArray:
+        return A_TYPE if word == 2 else A_VALUE
+    return role_in_control_flow(opcode, word)
+
+
+cdef uint32_t role_in_control_flow(uint32_t opcode, size_t word) noexcept:
+    cdef uint32_t a_value = A_VALUE, a_label = spv.OpLabel, a_function = spv.OpFunction
+    if opcode in (spv.OpBranch, spv.OpSelectionMerge, spv.OpLoopMerge):
+        return a_label
+    if opcode in (spv.OpBranchConditional, spv.OpSwitch):
+        return a_value if word == 1 else a_label
+    if opcode == spv.OpPhi:
+        return a_value if word % 2 else a_label
+    if opcode == spv.OpFunctionCall:
+        return a_function if word == 3 else a_value
+    if opcode == spv.OpEntryPoint:
+        return a_function if word == 2 else a_value
+    if opcode == spv.OpFunction:
+        return spv.OpTypeFunction
+    return ANYTHING
+
+
+cdef inline bint plays(uint32_t opcode, uint32_t role) noexcept:
+    if role == A_VALUE:
+        return result_word(opcode) == 2
+    return is_type(opcode) if role == A_TYPE else role in (ANYTHING, opcode)
+
+
+cdef str role_name(uint32_t role):
+    return "a value" if role == A_VALUE else "a type" if role == A_TYPE else f"an {opcode_name(role)}"
+
+
+cdef object as_int(object value):
+    try:
+        return value if isinstance(value, int) else PyNumber_Index(value)
+    except TypeError:
+        return value
 
 
 cdef str opcode_name(uint32_t opcode):

@@ -5,7 +5,7 @@ from libc.stdint cimport UINT32_MAX
 
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport free_buffer, put_words
-from spvfast._native.check cimport encode_checked
+from spvfast._native.check cimport as_int, check_constant, encode_checked
 from spvfast._native.grammar cimport find_opcode, result_word
 from spvfast._native.layout cimport (
     ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, GRAPHS, SECTION_COUNT, ends_block, is_line, is_variable, section_of,
@@ -82,6 +82,7 @@ cdef class Emitter:
 
     def emit(self, opcode, *operands, id=None):
         """Write any instruction, and return its result id or None. Its result type, if it has one, comes first."""
+        opcode = as_int(opcode)
         if not isinstance(opcode, int) or not 0 <= opcode <= 0xFFFF:
             raise ValidationError(f"{opcode!r} is no opcode; give a member of Op")
         return self.write(opcode, operands, id)
@@ -101,9 +102,13 @@ cdef class Emitter:
         cdef const Definition* found = self.look_up(id)
         return found.opcode if found else 0
 
-    def _number_width(self, id):
+    def _number_shape(self, id):
+        """The width and the count of the numbers in a scalar or vector type. For any other type the width is 0."""
         cdef const Definition* found = self.look_up(id)
-        return found.type if found and found.opcode in (spv.OpTypeInt, spv.OpTypeFloat) else 0
+        cdef uint32_t count = 1
+        if found and found.opcode == spv.OpTypeVector:
+            count, found = found.detail, self._ids.find(found.type)
+        return found.type if found and found.opcode in (spv.OpTypeInt, spv.OpTypeFloat) else 0, count
 
     def _drop(self, Instruction instruction not None):
         self._dropped[self._index_of(instruction)] = True
@@ -151,8 +156,14 @@ cdef class Emitter:
         cdef uint32_t section
         if opcode == spv.OpExtInst and len(operands) > 1 and type(operands[1]) is str and operands[1] in self.imports:
             operands = (operands[0], self.imports[operands[1]]) + operands[2:]
+        if opcode in (spv.OpConstant, spv.OpSpecConstant) and len(operands) == 2 and type(operands[1]) is bool:
+            if self._defining_opcode(operands[0]) == spv.OpTypeBool:
+                return self.write(truth_opcode(opcode, operands[1]), operands[:1], chosen)
         try:
             deferred = encode_checked(&out, self._ids, opcode, operands)
+            # The type and the operands of an instruction of the source change one after the other.
+            if self._cursor is None or self._cursor.verbatim != opcode:
+                check_constant(self._ids, out.words)
             if chosen is not None:
                 self.check_result(opcode, chosen)
             section = section_of(out.words)
@@ -315,6 +326,12 @@ cdef class Emitter:
 
 cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
     return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
+
+
+cdef inline uint32_t truth_opcode(uint32_t number_opcode, bint truth) noexcept:
+    if number_opcode == spv.OpConstant:
+        return spv.OpConstantTrue if truth else spv.OpConstantFalse
+    return spv.OpSpecConstantTrue if truth else spv.OpSpecConstantFalse
 
 
 cdef bytes key_of(const uint32_t* words):
