@@ -3,7 +3,16 @@
 import pytest
 
 import spvfast
-from spvfast import AddressingModel, Capability, FunctionControl, MemoryModel, Op
+from spvfast import (
+    AddressingModel,
+    Capability,
+    ExecutionMode,
+    ExecutionModel,
+    FunctionControl,
+    MemoryModel,
+    Op,
+    StorageClass,
+)
 
 STEPS = 20  # Instructions per function.
 
@@ -59,6 +68,37 @@ def test_growth(growth, edit):
         return run
 
     growth(f"10x the edits on 10x the module: {edit.__name__.replace('_', ' ')}", job(2_000), job(20_000), most=15)
+
+
+def test_entry_points_that_share_a_deep_chain_of_calls(growth):
+    def job(count):
+        b = spvfast.Builder(version=(1, 4))
+        void, u32, callee = b.type_void(), b.type_int(32, 0), None
+        pointer = b.type_pointer(StorageClass.Private, u32)
+        variables = [b.variable(pointer, StorageClass.Private) for _ in range(4)]
+        for number in range(count):
+            function = b.function(void, FunctionControl.NONE, b.type_function(void))
+            b.label()
+            b.load(u32, variables[number % 4])
+            if callee:
+                b.function_call(void, callee)
+            b.return_()
+            b.function_end()
+            callee = function
+        b.execution_mode(callee, ExecutionMode.LocalSize, 1, 1, 1)
+        for number in range(count):
+            b.entry_point(ExecutionModel.GLCompute, callee, f"entry{number}")
+
+        def run():
+            editor = b.finish().edit()
+            for entry_point in editor.module.entry_points:
+                assert len(entry_point.interface) == 4 and entry_point.execution_modes
+                editor.remove(entry_point)
+            editor.finish()
+
+        return run
+
+    growth("10x the entry points over 10x the calls: list, read and remove", job(2_000), job(20_000), most=15)
 
 
 def test_builder(benchmark, report):

@@ -28,7 +28,7 @@ class _Lazy(Sequence[T]):
 
     __slots__ = ("_make", "_numbers")
 
-    def __init__(self, make: Callable[[int], T], numbers: range) -> None:
+    def __init__(self, make: Callable[[int], T], numbers: Sequence[int]) -> None:
         self._make, self._numbers = make, numbers
 
     def __len__(self) -> int:
@@ -256,9 +256,8 @@ class EntryPoint:
 
     @property
     def _modes(self) -> list[Instruction]:
-        id = self.instruction.operands[1]
-        modes = (Op.ExecutionMode, Op.ExecutionModeId)
-        return [user for user in self.instruction.module.uses(id) if user.opcode in modes and user.operands[0] == id]
+        module = self.instruction.module
+        return module._structure.modes_of(module, self.instruction.operands[1])
 
 
 class _Structure:
@@ -268,6 +267,7 @@ class _Structure:
         self.outline = Outline(module)
         self._notes: Notes | None = None
         self._entry_points: list[int] | None = None
+        self._modes: dict[int, list[int]] | None = None  # By function.
 
     def sections(self, module: Module) -> Sections:
         return Sections(*[_span(module, start, stop) for start, stop in pairwise(self.outline.section_starts)])
@@ -278,8 +278,15 @@ class _Structure:
     def entry_points(self, module: Module) -> Sequence[EntryPoint]:
         if self._entry_points is None:
             self._entry_points = [instruction.index for instruction in module.find(Op.EntryPoint)]
-        indices = self._entry_points
-        return _Lazy(lambda number: EntryPoint(module[indices[number]]), range(len(indices)))
+        return _Lazy(partial(_entry_point_at, module), self._entry_points)
+
+    def modes_of(self, module: Module, function: int) -> list[Instruction]:
+        if self._modes is None:
+            modes: dict[int, list[int]] = {}
+            for mode in module.find(Op.ExecutionMode, Op.ExecutionModeId):
+                modes.setdefault(mode.operands[0], []).append(mode.index)
+            self._modes = modes
+        return [module[index] for index in self._modes.get(function, ())]
 
     def function_of(self, module: Module, item: int | Instruction) -> Function | None:
         number = _enclosing(module, item, self.outline.function_starts, self.outline.function_stops)
@@ -305,6 +312,10 @@ class _Structure:
     def _about(self, module: Module, id: int, member: int | None) -> list[tuple[int, int]]:
         self._notes = self._notes or Notes(module)
         return self._notes.about(operator.index(id), None if member is None else operator.index(member))
+
+
+def _entry_point_at(module: Module, index: int) -> EntryPoint:
+    return EntryPoint(module[index])
 
 
 def _span(module: Module, start: int, stop: int) -> Sequence[Instruction]:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
+from .._native.splice import undefined_uses
+from .._numbers import word
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError
 from ..module import Id, Module
+from ._debug_info import forget_subjects
 from ._recorder import Recorder
 from ._splits import mend_splits
 
@@ -72,14 +75,11 @@ class Editor(Recorder):
         """A new storage buffer that holds an array of `element_type`, with the extensions that the version needs.
 
         By default it gets the first set above those of the source, and the first free binding in its set. `stride`,
-        in bytes, is needed unless the elements are numbers.
+        in bytes, is needed unless the elements are numbers or vectors of them, which are laid out as in std430.
         """
         if self._memory_model == MemoryModel.OpenCL:
             raise UnsupportedError("an OpenCL kernel has no storage buffers; it takes pointers as parameters")
-        width = self._number_width(element_type)
-        stride = width // 8 if stride is None else stride
-        if not isinstance(stride, int) or not 0 < stride < 2**32:
-            raise ValidationError(f"the elements, of type {element_type!r}, need a stride= in bytes that is above 0")
+        stride = self._stride_for(element_type, stride)
         set, binding = self._free_binding(set, binding)
         array = self.type_runtime_array(element_type, id=self.new_id())
         block = self.type_struct(array, id=self.new_id())
@@ -90,7 +90,7 @@ class Editor(Recorder):
         self.decorate(variable, Decoration.DescriptorSet, set)
         self.decorate(variable, Decoration.Binding, binding)
         self._extension_before((1, 3), "SPV_KHR_storage_buffer_storage_class")
-        if width in _NARROW_STORAGE:
+        if (width := self._number_shape(element_type)[0]) in _NARROW_STORAGE:
             capability, extension, version = _NARROW_STORAGE[width]
             self.capability(capability)
             self._extension_before(version, extension)
@@ -108,7 +108,34 @@ class Editor(Recorder):
     def finish(self) -> Module:
         """The module with all the edits so far. The editor can go on afterwards, also if this raises."""
         module = self._splice(settle=True)
+        if self._first_lost_use(module):
+            module = forget_subjects(module)
+            if lost := self._first_lost_use(module):
+                raise ValidationError(lost)
         return mend_splits(module, self._joins) if self._joins else module
+
+    def _first_lost_use(self, module: Module) -> str | None:
+        """What is wrong with it. An id that the source left undefined is not the edits' fault."""
+        for id, user in undefined_uses(module):
+            if id >= self._ids.first_new:
+                return f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it"
+            if self.module.definition(id):
+                return f"%{id} has been removed, but an Op{user.opcode} still uses it"
+        return None
+
+    def _stride_for(self, element_type: Id, stride: int | None) -> int:
+        if self._defining_opcode(element_type) == Op.TypeBool:
+            raise ValidationError("a storage buffer cannot hold bools, which have no size; use an integer type")
+        width, length = self._number_shape(element_type)
+        size = max(width // 8, 1)
+        if stride is None and not width:
+            raise ValidationError(f"the elements, of type {element_type!r}, need a stride= in bytes")
+        stride = size * (4 if length == 3 else length) if stride is None else word(stride, "the stride")
+        if stride < size * length or stride % size:
+            raise ValidationError(
+                f"the stride is {stride}, but it must be a multiple of {size}, from {size * length}"
+            )
+        return stride
 
     @cached_property
     def _memory_model(self) -> int | None:
@@ -131,14 +158,14 @@ class Editor(Recorder):
 
     def _free_binding(self, set: int | None, binding: int | None) -> tuple[int, int]:
         spare = self._spare_set  # Settled before any new buffer counts.
-        set = spare if set is None else set
+        if isinstance(set, Id) or isinstance(binding, Id):
+            raise ValidationError("a set or binding is a plain integer, not an Id")
+        set = spare if set is None else word(set, "the set")
         taken = self._bindings.get(set, {})
         if binding is None:
             unused = (number for number in count(self._lowest_free.get(set, 0)) if number not in taken)
             binding = self._lowest_free[set] = next(unused)
-        for number in (set, binding):
-            if not isinstance(number, int) or isinstance(number, Id) or not 0 <= number < 2**32:
-                raise ValidationError(f"a set or binding is an integer from 0 to 4,294,967,295, not {number!r}")
+        binding = word(binding, "the binding")
         if binding in taken:
             owner = self.module.name_of(taken[binding])
             named = f" ({owner!r})" if owner else ""

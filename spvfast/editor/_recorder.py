@@ -4,11 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from .._emit.writer import Writer
 from .._native.emit import Cursor, Fragment
-from .._native.splice import require_known, splice, undefined_uses
+from .._native.splice import require_known, splice
 from ..enums import Op
 from ..errors import ValidationError
 from ..module import Id, Instruction, Module
@@ -59,6 +60,8 @@ class Recorder(Writer):
 
     def at_start(self, part: Function | Block) -> AbstractContextManager[None]:
         """Write at the start of a function, after its variables, or of a block, after its phis."""
+        if not isinstance(part, Function | Block):
+            raise TypeError(f"at_start() takes a function or a block, not {part!r}")
         if isinstance(part, Function):
             if not part.blocks:
                 raise ValidationError(f"function %{part.id} is only declared, so it has no place for code")
@@ -67,6 +70,8 @@ class Recorder(Writer):
 
     def at_end(self, block: Block) -> AbstractContextManager[None]:
         """Write at the end of a block, before its merge instruction and its terminator."""
+        if not isinstance(block, Block):
+            raise TypeError(f"at_end() takes a block, not {block!r}; a function may end in several")
         return self.before(block.terminator)
 
     @contextmanager
@@ -94,7 +99,7 @@ class Recorder(Writer):
         """Leave something out, with the names and decorations of the ids that it defines.
 
         A variable leaves the entry points' interfaces too, and a block the phis that name it. An entry point takes its
-        execution modes along. Any other use that remains is an error at `finish`.
+        execution modes along, and debug information lets go of it. Any other use is an error at `finish`.
         """
         if isinstance(part, Instruction):
             if self._index_of(part) in self._replaced:
@@ -164,13 +169,7 @@ class Recorder(Writer):
         for stop, section in reversed(list(zip(self._outline.section_starts[1:], self._sections, strict=True))):
             if section:
                 pieces.insert(bisect_left(keys, stop * PLACES), (stop, section))
-        module = splice(Module, self, None, pieces, self._removed, substitutes, settle and bool(pieces or substitutes))
-        for id, user in undefined_uses(module):
-            if id >= self._ids.first_new:
-                raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")
-            if self._module.definition(id):
-                raise ValidationError(f"%{id} has been removed, but an Op{user.opcode} still uses it")
-        return module
+        return splice(Module, self, None, pieces, self._removed, substitutes, settle and bool(pieces or substitutes))
 
     def _cursor_at(self, index: int, place: int) -> Cursor:
         outline, fragments = self._outline, self._fragments
@@ -252,11 +251,22 @@ class Recorder(Writer):
 
     def _remove_entry_point(self, entry_point: EntryPoint) -> None:
         self.remove(entry_point.instruction)
-        users = self._module.uses(entry_point.instruction.operands[1])
-        others = (user.index for user in users if user.opcode is Op.EntryPoint)
-        if not any(not self._dropped[index] or index in self._changes or index in self._replaced for index in others):
-            for mode in entry_point._modes:
-                self._discard(mode)
+        if not (sharers := self._entry_points_by_function.get(entry_point.instruction.operands[1])):
+            return
+        while sharers and self._is_removed(sharers[-1]):
+            sharers.pop()
+        for mode in () if sharers else entry_point._modes:
+            self._discard(mode)
+
+    def _is_removed(self, index: int) -> bool:
+        return bool(self._dropped[index]) and index not in self._changes and index not in self._replaced
+
+    @cached_property
+    def _entry_points_by_function(self) -> dict[Id, list[int]]:
+        found: dict[Id, list[int]] = {}
+        for entry_point in self._module.entry_points:
+            found.setdefault(entry_point.instruction.operands[1], []).append(entry_point.instruction.index)
+        return found
 
     def _substitute_for(self, id: int) -> int:
         """The end of a chain of replacements. The chain is shortened on the way, so that long ones stay cheap."""

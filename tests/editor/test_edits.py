@@ -5,6 +5,7 @@ import pytest
 import spvfast
 from spvfast import Capability, Decoration, FunctionControl, Id, Op, StorageClass, ValidationError
 from tests.support import corpus, spirv_tools, words
+from tests.support.tools import compile_glsl
 
 SHADER = """
     OpCapability Shader
@@ -312,3 +313,38 @@ def test_editing_a_module_that_lacks_any_one_instruction_raises_only_our_errors(
         with contextlib.suppress(spvfast.Error):
             edited += len(editor.finish().find(Op.Nop)) > 0
     assert edited > len(module) // 2
+
+
+def test_debug_info_lets_go_of_what_is_removed():
+    source = """#version 450
+        layout(binding = 0) buffer Data { uint kept; }; shared uint first; shared uint second;
+        void idle() {}
+        void main() { uint local = 1; first = 2; second = 3; kept = 4; idle(); }"""
+    module = spvfast.loads(compile_glsl(source, target="vulkan1.3", flags=["-gVS"]))
+    editor = module.edit()
+    for found in module.find(Op.Variable, Op.Function):
+        if module.name_of(found.result_id) in ("local", "first", "second", "idle("):
+            editor.remove(module.function_of(found) if found.opcode is Op.Function else found)
+            for user in module.uses(found.result_id):
+                if user.opcode in (Op.Store, Op.FunctionCall):
+                    editor.remove(user)
+    spirv_tools.validate(editor.finish(), "vulkan1.3")
+    before, after = spirv_tools.disassemble(module), spirv_tools.disassemble(editor.finish())
+    assert (before.count(" DebugDeclare "), after.count(" DebugDeclare ")) == (1, 0)
+    assert after.count(" DebugGlobalVariable ") == before.count(" DebugGlobalVariable ") == 3
+    assert after.count(" DebugInfoNone") == before.count(" DebugInfoNone") + 1
+
+
+def test_a_constant_changes_its_type_and_its_parts_one_after_the_other(assemble):
+    types = "%1 = OpTypeInt 32 0\n%2 = OpTypeVector %1 2\n%3 = OpTypeVector %1 3\n%4 = OpConstant %1 4\n"
+    editor = assemble(types + "%5 = OpConstantComposite %2 %4 %4").edit()
+    editor.set_result_type(editor.module[-1], Id(3))
+    editor.set_operands(editor.module[-1], [FOUR] * 3)
+    assert editor.finish() == assemble(types + "%5 = OpConstantComposite %3 %4 %4 %4")
+
+
+def test_a_place_of_the_wrong_kind_is_a_type_error(module):
+    with pytest.raises(TypeError, match="takes a function or a block, not <EntryPoint"):
+        module.edit().at_start(module.entry_points[0])
+    with pytest.raises(TypeError, match="takes a block, not <Function"):
+        module.edit().at_end(module.functions[0])

@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 
 import spvfast
 from spvfast import BuiltIn, Decoration, Id, MemorySemantics, Op, Scope, StorageClass, ValidationError
-from tests.support import corpus, spirv_tools
+from tests.support import corpus, lavapipe, spirv_tools
+from tests.support.tools import run_python
 from tests.support.vulkan import run_compute
 
 TWO_ENTRY_POINTS = """
@@ -88,7 +91,7 @@ def test_buffers_take_free_bindings_and_refuse_taken_ones(assemble):
     with pytest.raises(ValidationError, match=f"set 2, binding 0 is taken by %{first.variable} .'first'"):
         editor.add_storage_buffer(u16, set=2, binding=0)
     with pytest.raises(ValidationError, match="need a stride="):
-        editor.add_storage_buffer(editor.type_vector(u16, 4))
+        editor.add_storage_buffer(editor.type_struct(u16))
     with pytest.raises(spvfast.UnsupportedError, match="OpenCL kernel"):
         assemble("OpMemoryModel Physical64 OpenCL\n%1 = OpTypeInt 32 0").edit().add_storage_buffer(Id(1))
 
@@ -187,3 +190,31 @@ def test_splitting_every_block_keeps_the_corpus_valid():
                     split += 1
         assert spirv_tools.validation_error(editor.finish()) is None, name
     assert split > 5000
+
+
+@pytest.mark.parametrize(("width", "length", "stride"), [(32, 3, 16), (32, 2, 8), (16, 4, 8), (8, 3, 4)])
+def test_a_buffer_of_vectors_is_laid_out_as_std430(assemble, width, length, stride):
+    editor = assemble(LOOP, "spv1.0").edit()
+    scalar = editor.type_int(width, 0)
+    buffer = editor.add_storage_buffer(editor.type_vector(scalar, length), set=np.uint32(2), binding=np.int64(1))
+    with pytest.raises(ValidationError, match=f"the stride is {width // 8}, but it must be a multiple"):
+        editor.add_storage_buffer(buffer.element_type, stride=width // 8)
+    with pytest.raises(ValidationError, match="cannot hold bools"):
+        editor.add_storage_buffer(editor.type_bool(), stride=4)
+    spirv_tools.validate(editor.finish(), "vulkan1.0")
+    assert f"ArrayStride {stride}\n" in spirv_tools.disassemble(editor.finish())
+    assert (buffer.set, buffer.binding) == (2, 1)
+
+
+def test_the_validation_layer_shows_what_is_printed(assemble, monkeypatch):
+    lavapipe.binding()  # Skips without the layer. Its settings count once per process, hence a new one.
+    module = assemble(LOOP, "spv1.3")
+    editor = module.edit()
+    with editor.after(module.definition(22)):
+        editor.debug_printf("step %u: %.1f%%", Id(22), editor.convert_u_to_f(editor.type_float(32), Id(22)))
+    program = "import sys, tests.support.tools, tests.support.vulkan as v; v.run_compute(sys.stdin.buffer.read(), {})"
+    monkeypatch.setenv("VK_LAYER_PRINTF_ENABLE", "1")
+    monkeypatch.setenv("VK_LAYER_PRINTF_TO_STDOUT", "1")
+    result = run_python("-c", program, stdin=editor.finish().to_bytes())
+    printed = re.findall(r"step \d+: \S+?%", result.stdout.decode())
+    assert printed == [f"step {n}: {n}.0%" for n in range(1, 11)], result.stderr.decode()
