@@ -1,5 +1,6 @@
 """Spread a chain of passes over workers, in chunks, and hand the results back in order."""
 
+import operator
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -47,9 +48,9 @@ def stream_results(
     """Checks its arguments at once, though the work starts with the first result that is asked for."""
     if on_error not in ("raise", "return"):
         raise Error(f"on_error is {on_error!r}, but it must be 'raise' or 'return'")
-    if workers is not None and workers < 1:
+    if workers is not None and operator.index(workers) < 1:
         raise Error(f"workers is {workers}, but it must be at least 1")
-    if isinstance(inputs, str | bytes | os.PathLike | Module):
+    if isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | Module):
         raise TypeError(f"inputs is a single {type(inputs).__name__}, but it must be an iterable of them")
     workers = workers or core_count()
     work, chunks = partial(_run_chunk, passes), _chunks(iter(inputs), workers)

@@ -104,8 +104,10 @@ class Module(ModuleBase):
         """Write the binary to a binary file, or to a path, where it appears whole or not at all."""
         if isinstance(target, str | os.PathLike):
             write_file(target, self)
-        else:
+        elif hasattr(target, "write"):
             target.write(self.to_bytes())
+        else:
+            raise TypeError(f"save() takes a path or a binary file, not {type(target).__name__}")
 
     def digest(self) -> str:
         """A fingerprint that is the same in every process and release, whichever tool wrote the module.

@@ -9,7 +9,7 @@ import pytest
 
 import spvfast
 from spvfast import Op, ParseError, Pipeline, UnsupportedError
-from spvfast.passes import CompactIds, StripDebug
+from spvfast.passes import CompactIds, Pass, StripDebug
 from tests.support import spirv_tools
 from tests.support.tools import ROOT
 from tests.support.words import binary, instruction
@@ -138,3 +138,32 @@ def test_a_dask_cluster_is_an_executor():
     distributed = pytest.importorskip("distributed")
     with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
         check_executor(client.get_executor(pure=False))
+
+
+class Repeat(Pass):
+    """It hands nothing to Pass.__init__."""
+
+    def __init__(self, step, times):
+        self.steps = [step] * times
+
+    def __call__(self, module):
+        return module.apply(*self.steps)
+
+
+def test_a_plain_subclass_of_pass_pickles_with_its_state():
+    assert pickle.loads(pickle.dumps(Pipeline(Repeat(SHIP, 2)))).map(PATHS) == shipped()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda module: module.apply([StripDebug()]), "one per argument"),
+        (lambda module: module.save(None), "takes a path or a binary file"),
+        (lambda _: spvfast.loads(PATHS[0]), "takes a path or a file"),
+        (lambda module: SHIP.map(bytearray(module)), "a single bytearray"),
+        (lambda module: SHIP.map([module], workers=1.5), "integer"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_explained(call, message):
+    with pytest.raises(TypeError, match=message):
+        call(spvfast.load(PATHS[0]))

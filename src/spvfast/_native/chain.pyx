@@ -19,10 +19,6 @@ cdef class Pass:
     A subclass hands its constructor's arguments to ``super().__init__``, which gives it its repr and its pickle.
     """
 
-    def __cinit__(self):
-        self.arguments = ()
-        self.options = {}
-
     def __init__(self, *arguments, **options):
         self.arguments = arguments
         self.options = options
@@ -31,12 +27,20 @@ cdef class Pass:
         raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
     def __repr__(self):
+        if self.options is None:
+            return f"{type(self).__name__}({'...' if getattr(self, '__dict__', None) else ''})"
         shown = [repr(argument) for argument in self.arguments]
         shown += [f"{name}={value!r}" for name, value in self.options.items()]
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __reduce__(self):
+        if self.options is None:  # A subclass that has handed over nothing pickles as any Python object does.
+            return allocate, (type(self),), getattr(self, "__dict__", None)
         return construct, (type(self), self.arguments, self.options)
+
+
+def allocate(cls):
+    return cls.__new__(cls)
 
 
 def construct(cls, arguments, options):
@@ -96,6 +100,8 @@ cdef ModuleBase as_module(object module, object step):
 cdef ModuleBase run_callable(object step, ModuleBase module):
     if isinstance(step, type):
         raise TypeError(f"{step.__name__} is a class; a pass is an instance, such as {step.__name__}()")
+    if not callable(step):
+        raise TypeError(f"apply() takes passes such as StripDebug(), one per argument, not {step!r}")
     result = step(module)
     if not isinstance(result, ModuleBase):
         raise TypeError(f"the pass {step!r} returned {type(result).__name__}, but it must return a Module")

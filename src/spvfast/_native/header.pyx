@@ -1,5 +1,6 @@
 """Take in the caller's data: check its size and magic number, and bring it to little-endian."""
 
+from cpython.buffer cimport PyObject_CheckBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint32_t
 
@@ -25,6 +26,8 @@ cdef bytes copy_buffer(object data):
     """Anything but bytes could change under the index, and may be unaligned or strided."""
     if isinstance(data, str):
         raise TypeError("a module's data must be bytes, not str: load() takes a path, and assemble() takes text")
+    if not PyObject_CheckBuffer(data):
+        raise TypeError(f"a module's data must be a buffer, not {type(data).__name__}; load() takes a path or a file")
     with memoryview(data) as view:
         if view.itemsize not in (1, 4):
             raise Error(f"the buffer's items have {view.itemsize} bytes each, but it must hold bytes or uint32 words")
