@@ -46,12 +46,12 @@ def write_file(path: Path, data: ReadableBuffer) -> None:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
         mode = None
-    if mode is not None and not stat.S_ISREG(mode):
-        with open(path, "wb") as file:
-            file.write(data)
-        return
     try:
-        _replace(os.path.realpath(path) if os.path.islink(path) else path, data, mode)
+        if mode is None or stat.S_ISREG(mode):
+            _replace(os.path.realpath(path) if os.path.islink(path) else path, data, mode)
+        else:
+            with open(path, "wb") as file:
+                file.write(data)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # Not the temporary file's name.
 

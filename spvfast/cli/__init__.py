@@ -32,6 +32,7 @@ _COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command. The exit code is 0 for success, 1 for bad input and 2 for bad usage."""
+    _open_missing_streams()
     words = sys.argv[1:] if argv is None else argv
     name = words[0] if words and words[0] in _COMMANDS else _overview().parse_args(words[:1]).command
     module, summary = _COMMANDS[name]
@@ -56,8 +57,21 @@ def main(argv: list[str] | None = None) -> int:
     return code
 
 
+def _open_missing_streams() -> None:
+    """A service or a windowed program may start us without them."""
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
 def _parse(parser: argparse.ArgumentParser, words: list[str], explain_unknown: object) -> argparse.Namespace:
+    # Intermixed parsing loses a "--", so the paths behind one are made to look like no flag.
+    if "--" in words:
+        end = words.index("--")
+        words = words[:end] + [f"./{path}" if path[:1] == "-" and path[1:] else path for path in words[end + 1 :]]
     arguments, unknown = parser.parse_known_intermixed_args(words)
+    if getattr(arguments, "output", None) == "":
+        raise UsageError("the path behind -o is empty")
     if unknown:
         raise UsageError(explain_unknown(unknown) if callable(explain_unknown) else f"unknown argument {unknown[0]}")
     return arguments

@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     if target is None and arguments.format == "spv" and sys.stdout.isatty():
         raise UsageError("name the output with -o; a binary is of no use on a terminal")
     with blaming(inputs[0]):
-        output.write(pipeline(load_input(inputs[0])), inputs[0], target or "-")
+        output.write(pipeline(load_input(inputs[0])), os.path.basename(inputs[0]), target or "-")
     return 0
 
 

@@ -16,9 +16,9 @@ class Output:
         self._only_if_changed = only_if_changed
         self.suffix = ".h" if self._as_c else ""
 
-    def write(self, module: Module, source: str, target: str) -> bool:
-        """False if the target was left alone. A C array is named after `source`."""
-        data = _c_array(module, _identifier(source)) if self._as_c else module.to_bytes()
+    def write(self, module: Module, name: str, target: str) -> bool:
+        """False if the target was left alone. A C array is named after `name`, the input's path in its tree."""
+        data = _c_array(module, _identifier(name)) if self._as_c else module.to_bytes()
         if self._only_if_changed and target != "-" and _holds(target, data):
             return False
         write_output(target, data)
@@ -31,7 +31,7 @@ def _holds(path: str, data: bytes) -> bool:
 
 def _identifier(path: str) -> str:
     """It starts with a letter and ends in "_spv", so it is never a keyword or reserved."""
-    name = "_".join(re.findall("[A-Za-z0-9]+", os.path.basename(path).removesuffix(".spv")))
+    name = "_".join(re.findall("[A-Za-z0-9]+", path.removesuffix(".spv")))
     return f"{name if name[:1].isalpha() else f'shader_{name}'.rstrip('_')}_spv"
 
 

@@ -24,16 +24,17 @@ def rewrite_tree(pipeline: Pipeline, output: Output, inputs: list[str], argument
             if isinstance(result, Error):
                 progress.fail(result, source)
             else:
-                _write(output, result, source, os.path.join(arguments.output, name + output.suffix), progress)
+                _write(output, result, source, arguments.output, name, progress)
     return 1 if progress.failed else 0
 
 
-def _write(output: Output, module: Module, source: str, target: str, progress: Progress) -> None:
+def _write(output: Output, module: Module, source: str, root: str, name: str, progress: Progress) -> None:
+    target = os.path.join(root, name + output.suffix)
     try:
         size_before = os.path.getsize(source)
         if not os.path.isdir(folder := os.path.dirname(target)):
             os.makedirs(folder, exist_ok=True)
-        progress.succeed(size_before, module.nbytes, written=output.write(module, source, target))
+        progress.succeed(size_before, module.nbytes, written=output.write(module, name, target))
     except OSError as error:
         progress.fail(error, source)
 

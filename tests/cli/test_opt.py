@@ -144,3 +144,29 @@ def test_info_summarises_each_file_and_keeps_names_as_text(tmp_path):
     assert result.returncode == 1
     for fact in (b"SPIR-V 1.3", b"Glslang", b"main (GLCompute)", b"GLSL.std.450", rb"\x1b[2J\udcff (GLCompute)"):
         assert fact in result.stdout
+
+
+def test_arrays_from_different_folders_fit_one_program(tmp_path):
+    for folder in ("sky", "sea"):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        shutil.copy(SAMPLE, tmp_path / "in" / folder / "main.spv")
+    run_spvfast("opt", "in", "--format", "c", "-o", ".", cwd=tmp_path)
+    program = "int main(void) { return sky_main_spv[0] != sea_main_spv[0]; }"
+    (tmp_path / "main.c").write_text(f'#include "sky/main.spv.h"\n#include "sea/main.spv.h"\n{program}\n')
+    subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, check=True)
+
+
+def test_a_path_that_looks_like_a_flag_follows_two_dashes(tmp_path, shipped):
+    shutil.copy(SAMPLE, tmp_path / "-O.spv")
+    assert run_spvfast("opt", *FLAGS, "--", "-O.spv", cwd=tmp_path).stdout == shipped
+
+
+def test_an_empty_output_path_is_refused(tree, tmp_path):
+    """As from an unset shell variable. It must not mean the current folder."""
+    result = run_spvfast("opt", tree, "-o", "", cwd=tmp_path)
+    assert result.returncode == 2 and b"-o is empty" in result.stderr
+
+
+def test_files_need_no_standard_streams(tmp_path, shipped):
+    result = run_spvfast("opt", *FLAGS, SAMPLE, "-o", tmp_path / "out.spv", preexec_fn=lambda: os.closerange(0, 3))
+    assert result.returncode == 0 and (tmp_path / "out.spv").read_bytes() == shipped
