@@ -84,11 +84,12 @@ def _encoded(text: str) -> bytes:
 
 
 def _checked(data: bytes | bytearray | memoryview) -> bytes:
-    if not isinstance(data, bytes | bytearray | memoryview):
+    if not isinstance(data, (bytes, bytearray, memoryview)):
         raise TypeError(f"assemble() takes the text itself, as str or bytes, not {type(data).__name__}")
     source = bytes(data).removeprefix(_BYTE_ORDER_MARK)
     try:
-        source.decode()
+        if not source.isascii():
+            source.decode()
     except UnicodeDecodeError as error:
         raise _encoding_error(source, error.start) from None
     return source

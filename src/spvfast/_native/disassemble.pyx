@@ -1,20 +1,19 @@
 """Write a module as the text that spirv-dis gives."""
 
-from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint8_t, uint32_t
-from libc.stdlib cimport free
 from libc.string cimport memcpy, memset, strcspn, strlen
 
-from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, SCHEMA_WORD, VERSION_WORD
+from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, SCHEMA_WORD, VERSION_WORD
 from spvfast._native.constants cimport (
     Kind_LiteralCaseValue, Kind_LiteralContextDependentNumber, Kind_LiteralExtInstInteger, Kind_LiteralFloat,
     Kind_LiteralInteger, Kind_LiteralSpecConstantOpInteger, Kind_LiteralString, Kind_NonSemanticDebugBreak, Kind_Op,
-    Kind_Unknown,
+    Kind_Unknown, OpCompositeExtract, OpCompositeInsert, OpName, OpVectorShuffle,
 )
 from spvfast._native.expected cimport advance
-from spvfast._native.friendly_names cimport name_ids
+from spvfast._native.friendly_names cimport LONGEST_NAME, name_ids
 from spvfast._native.grammar cimport (
-    ENTRIES, GENERATOR_COUNT, GENERATORS, TABLES, Category_BitEnum, Entry, find_entry, find_opcode, is_id_kind,
+    ENTRIES, GENERATOR_COUNT, GENERATORS, SHAPE_COUNT, TABLES, Category_BitEnum, Entry, find_entry, find_opcode,
+    is_id_kind,
 )
 from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase
 from spvfast._native.name_map cimport Name
@@ -22,9 +21,9 @@ from spvfast._native.number_form cimport NumberForm, form_of, single_form
 from spvfast._native.number_format cimport has_exact_text, put_decimal, put_hex_digits, put_literal
 from spvfast._native.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_from
 from spvfast._native.scratch cimport Scratch, free_scratch
-from spvfast._native.spelling cimport SPELLINGS, naming_set
+from spvfast._native.spelling cimport OPCODE_SPELLINGS, SPELLINGS, naming_set
 from spvfast._native.stream cimport Stream, instruction_at, length_of, opcode_of, source_id
-from spvfast._native.text_buffer cimport TextBuffer, make_room, put_char, put_chars, put_padded
+from spvfast._native.text_buffer cimport TextBuffer, finish_text, free_text, make_room, put_char, put_chars, put_padded
 
 from spvfast.errors import UnsupportedError
 
@@ -33,6 +32,8 @@ cdef enum:
     OPCODE_COLUMN = 15
     COMMENT_COLUMN = 50
     LAST_SHARED_COMMENT_COLUMN = 256
+    ID_SIZE = LONGEST_NAME + 16
+    PLAIN_WORDS = 12  # `put_plain_lines` makes room for this many words at once.
 
 
 cdef enum Color:  # As terminals number them.
@@ -79,11 +80,10 @@ def module_text(
         else:
             with nogil:
                 end = put_module(&writer, &scratch)
-        free_scratch(&scratch)
-        return text_until(&writer, end)
+        return finish_text(&writer.text, end)
     finally:
         free_scratch(&scratch)
-        free(writer.text.start)
+        free_text(&writer.text)
 
 
 def instruction_text(ModuleBase module not None, uint32_t index):
@@ -94,9 +94,9 @@ def instruction_text(ModuleBase module not None, uint32_t index):
     open_writer(&writer, module)
     writer.style.handle_unknown = True
     try:
-        return text_until(&writer, put_instruction(&writer, make_room(&writer.text, NULL, 256), index))
+        return finish_text(&writer.text, put_instruction(&writer, make_room(&writer.text, NULL, 256), index))
     finally:
-        free(writer.text.start)
+        free_text(&writer.text)
 
 
 def id_names(ModuleBase module not None):
@@ -121,18 +121,72 @@ cdef void open_writer(Writer* writer, ModuleBase module) noexcept:
     open_reader(&writer.reader, writer.stream)
 
 
-cdef str text_until(const Writer* writer, const char* end):
-    return PyUnicode_DecodeUTF8(writer.text.start, end - writer.text.start, "surrogateescape")
-
-
 cdef char* put_module(Writer* writer, Scratch* scratch) except NULL nogil:
     cdef uint32_t index
     writer.names = name_ids(writer.stream, writer.style.friendly_names, scratch)
-    cdef char* out = make_room(&writer.text, NULL, 16 * <size_t>writer.stream.word_count + 512)
+    cdef char* out = make_room(&writer.text, NULL, 16 * <size_t>writer.stream.word_count + 2 * PLAIN_WORDS * ID_SIZE)
     if writer.style.header:
         out = put_header(out, writer.source_words)
+    if not writer.style.color and not writer.style.offsets:
+        return put_plain_lines(writer, out)
     for index in range(writer.stream.count):
         out = put_char(put_instruction(writer, out, index), c"\n")
+    return out
+
+
+cdef char* put_plain_lines(Writer* writer, char* out) except NULL nogil:
+    """`put_instruction` for each, without color and offsets. Most words are ids, and those need no grammar."""
+    cdef const uint32_t* words = writer.stream.words + HEADER_WORDS
+    cdef const uint8_t* mask = writer.stream.mask + HEADER_WORDS
+    cdef const Name* names = writer.names
+    cdef const Name* opcodes = OPCODE_SPELLINGS
+    cdef size_t column = OPCODE_COLUMN if writer.style.indent else 0
+    cdef size_t length, at, stop, line_start
+    cdef uint32_t index
+    cdef Name opcode
+    for index in range(writer.stream.count):
+        length = length_of(words)
+        opcode = opcodes[min(opcode_of(words), <uint32_t>(SHAPE_COUNT - 1))]
+        out = make_room(&writer.text, out, (PLAIN_WORDS + 1) * ID_SIZE)
+        line_start = out - writer.text.start
+        memset(out, c" ", OPCODE_COLUMN + 1)
+        out = put_plain_result(out, names[words[opcode.tag]], column) if opcode.tag else out + column
+        out = put_padded(out, opcode.text, opcode.length)
+        if opcode.tag == 2:
+            out = put_plain_id(out, names[words[1]])
+        at, stop = opcode.tag + 1, min(length, <size_t>PLAIN_WORDS)
+        while at < stop and mask[at]:
+            out = put_plain_id(out, names[words[at]])
+            at += 1
+        if at < length or opcode.length == 0:
+            out = put_plain_rest(writer, out, index, <uint32_t>at, line_start)
+        out = put_char(out, c"\n")
+        words += length
+        mask += length
+    return out
+
+
+cdef inline char* put_plain_result(char* out, Name name, size_t column) noexcept nogil:
+    out += column - min(name.length + strlen("% = "), column)
+    return put_chars(put_padded(put_char(out, c"%"), name.text, name.length), " = ")
+
+
+cdef inline char* put_plain_id(char* out, Name name) noexcept nogil:
+    return put_padded(put_chars(out, " %"), name.text, name.length)
+
+
+cdef inline char* put_plain_rest(
+    Writer* writer, char* out, uint32_t index, uint32_t at, size_t line_start
+) except NULL nogil:
+    """`put_rest`, with a short cut for names and for lists of indices, which are most of what is not an id."""
+    cdef const uint32_t* words = instruction_at(writer.stream, index)
+    cdef uint32_t length = length_of(words)
+    if opcode_of(words) == OpName and not writer.stream.may_be_opaque and not has_stray_padding(words[length - 1]):
+        return put_string(writer, put_char(out, c" "), words + at, length - at)
+    if opcode_of(words) not in (OpCompositeExtract, OpCompositeInsert, OpVectorShuffle) or length > PLAIN_WORDS:
+        return put_rest(writer, out, index, at, line_start)
+    for at in range(at, length):
+        out = put_decimal(put_char(out, c" "), words[at])
     return out
 
 
@@ -151,26 +205,26 @@ cdef char* put_header(char* out, const uint32_t* words) noexcept nogil:
     return put_char(out, c"\n")
 
 
-cdef inline char* put_instruction(Writer* writer, char* out, uint32_t index) except NULL nogil:
+cdef char* put_instruction(Writer* writer, char* out, uint32_t index) except NULL nogil:
     cdef const uint32_t* words = instruction_at(writer.stream, index)
-    cdef const uint8_t* mask = writer.stream.mask + writer.stream.offsets[index]
     cdef const Entry* entry = find_opcode(opcode_of(words))
     cdef size_t line_start = out - writer.text.start
     if entry == NULL:
-        writer.unknown_kind, writer.unknown_value = Kind_Op, opcode_of(words)
-        return put_unknown(writer, out, index)
-    cdef uint32_t length = length_of(words), at = entry.result_at + 1
+        return put_rest(writer, out, index, 1, line_start)
     out = put_result(writer, out, words[entry.result_at]) if entry.result_at else put_margin(writer, out)
     out = put_entry(writer, out, entry)
     if entry.result_at == 2:
         out = put_id(writer, out, words[1])
-    while at < length and mask[at]:  # Most instructions hold only ids, and those need no grammar.
-        out = put_id(writer, out, words[at])
-        at += 1
-    if at < length:
-        out = put_operands(writer, out, index, at, entry)
-        if writer.unknown_kind:
-            return put_unknown(writer, writer.text.start + line_start, index)
+    return put_rest(writer, out, index, entry.result_at + 1, line_start)
+
+
+cdef char* put_rest(Writer* writer, char* out, uint32_t index, uint32_t at, size_t line_start) except NULL nogil:
+    """The line from word `at` on, before which there are only ids; or all of it anew, if something is unknown."""
+    cdef uint32_t opcode = opcode_of(instruction_at(writer.stream, index))
+    cdef const Entry* entry = find_opcode(opcode)
+    out = put_operands(writer, out, index, at, entry) if entry else note_unknown(writer, out, Kind_Op, opcode)
+    if writer.unknown_kind:
+        return put_unknown(writer, writer.text.start + line_start, index)
     return put_offset(writer, out, line_start, index) if writer.style.offsets else out
 
 
@@ -212,8 +266,9 @@ cdef inline char* end_color(const Writer* writer, char* out) noexcept nogil:
     return put_chars(out, "\x1b[0m") if writer.style.color else out
 
 
-cdef char* put_operands(Writer* writer, char* out, uint32_t index, uint32_t at, const Entry* entry) except NULL nogil:
-    """Those from word `at` on; only ids come before it."""
+cdef inline char* put_operands(
+    Writer* writer, char* out, uint32_t index, uint32_t at, const Entry* entry
+) except NULL nogil:
     cdef Reader* reader = &writer.reader
     cdef Operand operand
     cdef const uint32_t* words
@@ -243,9 +298,8 @@ cdef inline bint lacks_text(const Reader* reader, const Operand* operand) noexce
 
 
 cdef inline bint has_stray_padding(uint32_t last_word) noexcept nogil:
-    while last_word & 0xFF:
-        last_word >>= 8
-    return last_word != 0
+    cdef uint32_t zeros = zero_bytes(last_word)
+    return last_word >= zeros & (0 - zeros)
 
 
 cdef char* put_immediates(Writer* writer, char* out, Operand* operand) except NULL nogil:
@@ -274,7 +328,7 @@ cdef inline char* put_value(
             return put_mask(writer, out, kind, words[0])
         return put_enumerant(writer, out, kind, words[0])
     if kind == Kind_LiteralString:
-        return put_string(writer, out, <const char*>words, count)
+        return put_string(writer, out, words, count)
     if kind in (Kind_LiteralContextDependentNumber, Kind_LiteralCaseValue, Kind_LiteralFloat):
         form = single_form() if kind == Kind_LiteralFloat else form_of(writer.reader.number_type)
         return end_color(writer, put_literal(begin_color(writer, out, RED), words, form))
@@ -304,15 +358,36 @@ cdef char* put_mask(Writer* writer, char* out, uint32_t kind, uint32_t bits) exc
         out = put_char(out, c"|")
 
 
-cdef char* put_string(Writer* writer, char* out, const char* text, uint32_t word_count) except NULL nogil:
+cdef inline char* put_string(Writer* writer, char* out, const uint32_t* words, size_t word_count) except NULL nogil:
+    cdef uint32_t word = 0, all_bits = 0, special = 0
+    cdef size_t at
+    out = begin_color(writer, put_char(make_room(&writer.text, out, 8 * word_count), c'"'), GREEN)
+    for at in range(word_count):
+        word = words[at]
+        memcpy(out + 4 * at, &word, 4)
+        all_bits |= word
+        special |= zero_bytes(word ^ 0x01010101U * c'"') | zero_bytes(word ^ 0x01010101U * c"\\")
+    writer.text.beyond_ascii |= all_bits & 0x80808080U != 0
+    if special:
+        out = put_escaped(out, <const char*>words)
+    else:
+        out += 4 * (word_count - 1) + (word > 0) + (word > 0xFF) + (word > 0xFFFF)
+    return put_char(end_color(writer, out), c'"')
+
+
+cdef inline uint32_t zero_bytes(uint32_t word) noexcept nogil:
+    """Not 0 if the word has one."""
+    return (word - 0x01010101U) & ~word & 0x80808080U
+
+
+cdef char* put_escaped(char* out, const char* text) noexcept nogil:
     cdef size_t plain
-    out = begin_color(writer, put_char(make_room(&writer.text, out, 8 * <size_t>word_count), c'"'), GREEN)
     while True:
         plain = strcspn(text, '"\\')
         memcpy(out, text, plain)
         out += plain
         if text[plain] == 0:
-            return put_char(end_color(writer, out), c'"')
+            return out
         out = put_char(put_char(out, c"\\"), text[plain])
         text += plain + 1
 

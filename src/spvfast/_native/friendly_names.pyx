@@ -1,25 +1,24 @@
 """Name ids after their OpName, built-in, type or value."""
 
-from libc.stdint cimport uint32_t
-from libc.string cimport memcmp, strlen
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, strlen
 
 from spvfast._native cimport constants as spv
 from spvfast._native.grammar cimport Entry, find_entry
-from spvfast._native.name_map cimport NameMap, create_name_map, name_entry
+from spvfast._native.name_map cimport NameMap, create_name_map, eight_bytes, name_entry
 from spvfast._native.number_form cimport NumberForm, form_of
 from spvfast._native.number_format cimport put_decimal, put_literal
 from spvfast._native.scratch cimport allocate
 from spvfast._native.spelling cimport NAME_SEED
 from spvfast._native.stream cimport instruction_at, length_of, opcode_of, result_of, source_id, string_of
-from spvfast._native.text_buffer cimport TEXT_STRIDE, put_char, put_chars, put_padded
+from spvfast._native.text_buffer cimport TEXT_STRIDE, put_char, put_chars
 
 
 cdef enum:
-    # Past this an id keeps its number. A type's name holds those of its parts, so a chain would grow without end.
-    LONGEST_NAME = 256
     # Two names, the words around them, a suffix and the padding.
     DRAFT_SIZE = 2 * LONGEST_NAME + 256
     POOL_SIZE = 16384
+    ID_DIGITS = 10
 
 cdef enum:  # The tag of an id's Name.
     NUMBERED
@@ -46,15 +45,28 @@ cdef const Name* name_ids(const Stream* stream, bint friendly, Scratch* scratch)
 
 
 cdef Name* number_ids(const Stream* stream, Scratch* scratch) except NULL nogil:
-    cdef uint32_t id, count = stream.id_limit
-    cdef Name* names = <Name*>allocate(scratch, (sizeof(Name) + 10) * <size_t>count + TEXT_STRIDE)
-    cdef char* start = <char*>(names + count)
-    cdef char* end
-    for id in range(count):
-        end = put_decimal(start, source_id(stream, id))
-        names[id] = Name(start, <uint32_t>(end - start), NUMBERED)
-        start = end
+    cdef size_t id, count = (<size_t>stream.id_limit + 9) // 10 * 10
+    cdef Name* names = <Name*>allocate(scratch, (sizeof(Name) + ID_DIGITS) * count + TEXT_STRIDE)
+    cdef char* digits = <char*>(names + count)
+    if stream.source_ids == NULL and count <= 100_000_000:
+        for id in range(count // 10):
+            number_ten(names + 10 * id, digits + 10 * ID_DIGITS * id, 10 * id)
+        return names
+    for id in range(stream.id_limit):
+        names[id] = Name(digits, <uint32_t>(put_decimal(digits, source_id(stream, <uint32_t>id)) - digits), NUMBERED)
+        digits += ID_DIGITS
     return names
+
+
+cdef inline void number_ten(Name* names, char* digits, size_t first) noexcept nogil:
+    """Ten numbers of up to eight digits, which differ only in the last."""
+    cdef uint32_t length = <uint32_t>(put_decimal(digits, first) - digits)
+    cdef uint64_t text = eight_bytes(digits)
+    cdef size_t at
+    for at in range(10):
+        memcpy(digits + ID_DIGITS * at, &text, 8)
+        names[at] = Name(digits + ID_DIGITS * at, length, NUMBERED)
+        text += <uint64_t>1 << 8 * (length - 1)
 
 
 cdef bint give_names(const Stream* stream, Name* names, bint numbers_can_clash, Scratch* scratch) except -1 nogil:
@@ -63,7 +75,7 @@ cdef bint give_names(const Stream* stream, Name* names, bint numbers_can_clash, 
     cdef uint32_t index, id
     cdef const uint32_t* words
     namer.stream, namer.names, namer.numbers_can_clash = stream, names, numbers_can_clash
-    create_name_map(&namer.taken, min(stream.id_limit // 2, <uint32_t>256), NAME_SEED, scratch)
+    create_name_map(&namer.taken, min(stream.id_limit // 3, <uint32_t>512), NAME_SEED, scratch)
     renew_pool(&namer)
     for index in range(stream.count):
         words = instruction_at(stream, index)
@@ -132,22 +144,27 @@ cdef int claim(Namer* namer, uint32_t id, char* end) except -1 nogil:
 cdef int make_unique(Namer* namer, uint32_t id, char* end) except -1 nogil:
     cdef Name base = Name(namer.draft, <uint32_t>(end - namer.draft), 0)
     cdef Name name = base
-    cdef uint32_t* entry = name_entry(&namer.taken, name)
+    cdef uint32_t* base_entry = name_entry(&namer.taken, name)
+    cdef uint32_t* entry = base_entry
     cdef uint32_t suffix = entry[0]
+    cdef size_t size = namer.taken.last
     while entry[0]:
         name.length = <uint32_t>(put_decimal(put_char(end, c"_"), suffix - 1) - namer.draft)
         entry = name_entry(&namer.taken, name)
         suffix += 1
     entry[0] = 1
     if suffix:
-        name_entry(&namer.taken, base)[0] = suffix
+        entry = base_entry if namer.taken.last == size else name_entry(&namer.taken, base)
+        entry[0] = suffix
     namer.names[id] = Name(name.text, name.length, NAMED)
     namer.draft += name.length
     return renew_pool(namer) if namer.pool_end - namer.draft < DRAFT_SIZE else 0
 
 
 cdef inline char* put_part(const Namer* namer, char* out, uint32_t id) noexcept nogil:
-    return put_padded(out, namer.names[id].text, namer.names[id].length)
+    cdef Name name = namer.names[id]
+    memcpy(out, name.text, name.length)
+    return out + name.length
 
 
 cdef inline char name_character(char character) noexcept nogil:
@@ -157,9 +174,11 @@ cdef inline char name_character(char character) noexcept nogil:
 
 cdef char* put_sanitised(char* out, const char* text) noexcept nogil:
     """Stops as soon as the name is too long."""
-    cdef size_t at, length = min(strlen(text), <size_t>(LONGEST_NAME + 1))
-    for at in range(length):
-        out[at] = name_character(text[at])
+    cdef size_t block, at, length = min(strlen(text), <size_t>(LONGEST_NAME + 1))
+    memcpy(out, text, length)
+    for block in range(length // 16 + 1):  # Whole blocks become vector code with nothing left over.
+        for at in range(16):
+            out[16 * block + at] = name_character(out[16 * block + at])
     return out + length
 
 

@@ -1,6 +1,6 @@
 # Split assembly into tokens: words, quoted strings, and each of "=(,)" alone.
 #
-# The text holds no zero byte, and LEXER_PADDING of them follow it, since it is read eight bytes at a time.
+# The text holds no zero byte, and LEXER_PADDING of them follow it, since it is read in whole chunks.
 
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport strcspn
@@ -9,7 +9,7 @@ from spvfast._native.name_map cimport eight_bytes
 
 
 cdef enum:
-    LEXER_PADDING = 16
+    LEXER_PADDING = 32
 
 
 cdef struct Token:
@@ -24,10 +24,10 @@ cdef inline Token first_token(const char* text) noexcept nogil:
 
 cdef inline Token token_at(const char* text) noexcept nogil:
     cdef const char* end = text + (text[0] != 0)
-    if text[0] == c'"':
-        end = _string_end(text)
-    elif not _ends_word(text[0]):
+    if text[0] == c"%" or (text[0] != c'"' and not _ends_word(text[0])):
         end = _word_end(end)
+    elif text[0] == c'"':
+        end = _string_end(text)
     return Token(text, end - text, _skip_blanks(end))
 
 
@@ -53,22 +53,12 @@ cdef inline size_t _first_flagged_byte(uint64_t flags) noexcept nogil:
     return <size_t>(((flags & (0 - flags)) >> 7) * 0x0001020304050607ULL >> 56)
 
 
-# Flags the bytes below `limit`, which is at most 128. Only the first flag can be trusted.
-cdef inline uint64_t _bytes_below(uint64_t chunk, uint32_t limit) noexcept nogil:
-    return (chunk - 0x0101010101010101ULL * limit) & ~chunk & 0x8080808080808080ULL
-
-
-cdef inline uint64_t _without(uint64_t chunk, char character) noexcept nogil:
-    """Zeros in place of this character."""
-    return chunk ^ 0x0101010101010101ULL * <uint64_t>character
-
-
 cdef inline const char* _word_end(const char* text) noexcept nogil:
     cdef uint64_t chunk, flags
     while True:
-        chunk = eight_bytes(text)
-        flags = _bytes_below(chunk, c"-") | _bytes_below(_without(chunk, c";"), 1)
-        flags |= _bytes_below(_without(chunk, c"="), 1)
+        # Flipping the low four bits puts ":;<=>?" below the digits. Then one comparison finds all that may end a word.
+        chunk = eight_bytes(text) ^ 0x0F0F0F0F0F0F0F0FULL
+        flags = (chunk - 0x3636363636363636ULL) & ~chunk & 0x8080808080808080ULL
         if flags == 0:
             text += 8
             continue
@@ -96,7 +86,7 @@ cdef inline const char* _skip_blanks(const char* text) noexcept nogil:
         if text[0] == c";":
             text += strcspn(text, "\n")
         elif text[0] in (c"\n", c" ", c"\t", c"\r"):
-            others = _without(eight_bytes(text + 1), c" ")
+            others = eight_bytes(text + 1) ^ 0x2020202020202020ULL  # Indentation goes eight spaces at a time.
             others = (others | ((others & 0x7F7F7F7F7F7F7F7FULL) + 0x7F7F7F7F7F7F7F7FULL)) & 0x8080808080808080ULL
             text += 1 + (_first_flagged_byte(others) if others else 8)
         else:

@@ -1,17 +1,29 @@
 # A growing hash table from names to words. A name comes with a tag, and the same text under another tag is another key.
 #
-# The table borrows the text of its keys. Text is read eight bytes at a time, so eight more must follow every name.
+# The table borrows the text of its keys. Text is read in whole chunks, so NAME_HEAD bytes must follow every name.
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from spvfast._native.scratch cimport Scratch, allocate_zeroed
+
+
+cdef enum:
+    # This much of a name is hashed and compared without a branch.
+    NAME_HEAD = 24
 
 
 cdef struct Name:
     const char* text
     uint32_t length
     uint32_t tag
+
+
+# The start of a name, with zeros after its end.
+cdef struct Head:
+    uint64_t first
+    uint64_t second
+    uint64_t third
 
 
 cdef struct NamePlace:
@@ -47,7 +59,7 @@ cdef inline uint32_t name_value(const NameMap* table, Name name) noexcept nogil:
     return _find_place(table, name, _hash(name, table.seed)).value
 
 
-# The name's value, which is 0 if the name is new. It moves at the next call.
+# The name's value, which is 0 if the name is new. It moves when `last` changes.
 cdef inline uint32_t* name_entry(NameMap* table, Name name) except NULL nogil:
     if 2 * table.count > table.last:
         _double(table)
@@ -60,32 +72,42 @@ cdef inline uint32_t* name_entry(NameMap* table, Name name) except NULL nogil:
     return &place.value
 
 
-cdef inline uint64_t _tail(const char* text, size_t length) noexcept nogil:
-    return eight_bytes(text + (length & ~<size_t>7)) & ((<uint64_t>1 << 8 * (length & 7)) - 1)
+cdef inline Head _head(const char* text, size_t length) noexcept nogil:
+    cdef const char* ones_then_zeros = (
+        b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+        b"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+    )
+    cdef const char* mask = ones_then_zeros + NAME_HEAD - min(length, <size_t>NAME_HEAD)
+    return Head(
+        eight_bytes(text) & eight_bytes(mask),
+        eight_bytes(text + 8) & eight_bytes(mask + 8),
+        eight_bytes(text + 16) & eight_bytes(mask + 16),
+    )
 
 
 cdef inline uint64_t _mix(uint64_t state) noexcept nogil:
-    state = (state ^ state >> 32) * 0x9E3779B97F4A7C15ULL
-    return state ^ state >> 29
+    return (state ^ state >> 32) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t _fold(Head head, uint64_t seed) noexcept nogil:
+    cdef uint64_t state = _mix(_mix(head.first ^ seed) + head.second)
+    return state + (head.third ^ seed) * 0xBF58476D1CE4E5B9ULL
 
 
 cdef inline uint32_t _hash(Name name, uint64_t seed) noexcept nogil:
-    cdef uint64_t state = seed + name.tag * 0xD6E8FEB86659FD93ULL
-    cdef size_t chunk
-    for chunk in range(<size_t>name.length // 8):
-        state = _mix(state ^ eight_bytes(name.text + 8 * chunk))
-    return <uint32_t>(_mix(state ^ _tail(name.text, name.length)) * 0xBF58476D1CE4E5B9ULL >> 32)
+    cdef uint64_t state = _fold(_head(name.text, name.length), seed) + name.tag
+    cdef size_t at = NAME_HEAD
+    while at < name.length:
+        state = _mix(state) + _fold(_head(name.text + at, name.length - at), seed)
+        at += NAME_HEAD
+    return <uint32_t>(_mix(state) >> 32)
 
 
 cdef inline bint _same(Name a, Name b) noexcept nogil:
-    if a.length != b.length or a.tag != b.tag:
+    cdef Head x = _head(a.text, a.length), y = _head(b.text, b.length)
+    if (x.first ^ y.first) | (x.second ^ y.second) | (x.third ^ y.third) | (a.length ^ b.length) | (a.tag ^ b.tag):
         return False
-    cdef uint64_t difference = _tail(a.text, a.length) ^ _tail(b.text, a.length)
-    cdef size_t chunk
-    for chunk in range(<size_t>a.length // 8):
-        if eight_bytes(a.text + 8 * chunk) != eight_bytes(b.text + 8 * chunk):
-            return False
-    return difference == 0
+    return a.length <= NAME_HEAD or memcmp(a.text, b.text, a.length) == 0
 
 
 cdef inline NamePlace* _find_place(const NameMap* table, Name name, uint32_t hash) noexcept nogil:
@@ -99,10 +121,13 @@ cdef inline NamePlace* _find_place(const NameMap* table, Name name, uint32_t has
 
 cdef inline int _double(NameMap* table) except -1 nogil:
     cdef NameMap old = table[0]
-    cdef size_t at
+    cdef size_t at, free_at
     create_name_map(table, old.last + 1, old.seed, old.scratch)
     table.count = old.count
     for at in range(old.last + 1):
         if old.places[at].name.text != NULL:
-            _find_place(table, old.places[at].name, old.places[at].hash)[0] = old.places[at]
+            free_at = old.places[at].hash & table.last
+            while table.places[free_at].name.text != NULL:
+                free_at = (free_at + 1) & table.last
+            table.places[free_at] = old.places[at]
     return 0

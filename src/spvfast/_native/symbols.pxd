@@ -32,7 +32,7 @@ cdef inline int create_symbols(Symbols* symbols, size_t text_size, bint keep_num
     symbols.records = allocate_buffer(scratch)
     symbols.number_limit = <uint32_t>(text_size // 16 + 64)
     symbols.by_number = <uint32_t*>allocate_zeroed(scratch, 4 * <size_t>symbols.number_limit)
-    create_name_map(&symbols.by_name, min(text_size // 256, <size_t>1024), NAME_SEED, scratch)
+    create_name_map(&symbols.by_name, min(text_size // 192, <size_t>2048), NAME_SEED, scratch)
     symbols.keep_numbers = keep_numbers
     symbols.last_fresh_id = symbols.highest_id = 0
     _add(symbols, 0)
@@ -49,13 +49,14 @@ cdef inline Symbol* symbol_at(const Symbols* symbols, uint32_t place) noexcept n
 cdef inline uint32_t find_symbol(Symbols* symbols, const char* name, size_t length) except? 0 nogil:
     cdef uint32_t number
     cdef uint32_t* place
-    if parse_short_decimal(name, length, &number) and number < symbols.number_limit:
+    cdef bint is_short_number = parse_short_decimal(name, length, &number)
+    if is_short_number and number < symbols.number_limit:
         place = &symbols.by_number[number]
     elif symbols.keep_numbers and _is_number(name, length, &number):
         place = _number_entry(symbols, number)
     else:
         place = name_entry(&symbols.by_name, Name(name, <uint32_t>length, 0))
-    if place[0] == 0 and _is_name(name, length):
+    if place[0] == 0 and (is_short_number or _is_name(name, length)):
         place[0] = _add(symbols, _fresh_id(symbols))
     return place[0]
 
@@ -93,7 +94,7 @@ cdef inline bint _is_name(const char* name, size_t length) noexcept nogil:
 
 
 cdef inline Name _number_key(uint32_t number) noexcept nogil:
-    return Name(b"padding.", 0, number)
+    return Name(b"no text, but its padding", 0, number)
 
 
 cdef inline uint32_t* _number_entry(Symbols* symbols, uint32_t number) except NULL nogil:

@@ -1,9 +1,15 @@
 # A growing run of characters. The place to write at is passed along as `out`, so that it can stay in a register.
 
-from libc.stdlib cimport realloc
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memcpy, strlen
 
-from spvfast._native.memory cimport out_of_memory
+
+cdef extern from "Python.h":
+    PyObject* PyUnicode_New(Py_ssize_t size, Py_UCS4 highest) except NULL
+    int PyUnicode_Resize(PyObject** text, Py_ssize_t size) except -1
+    void* PyUnicode_DATA(PyObject* text)
 
 
 cdef enum:
@@ -13,10 +19,26 @@ cdef enum:
     TEXT_STRIDE = 32
 
 
-# Starts as TextBuffer(NULL, NULL). Whoever holds it frees `start`.
+# The characters are those of a str that nobody else sees yet, so ASCII text needs no copy at the end.
+# All zero is the empty buffer. Whoever holds it calls `free_text`.
 cdef struct TextBuffer:
+    PyObject* owner
     char* start
     char* end
+    bint beyond_ascii   # To be set by whoever writes such a byte.
+
+
+cdef inline void free_text(TextBuffer* text) noexcept:
+    Py_XDECREF(text.owner)
+    text.owner = NULL
+
+
+# Bytes that are not UTF-8 become lone surrogates.
+cdef inline str finish_text(TextBuffer* text, const char* out):
+    if text.beyond_ascii:
+        return PyUnicode_DecodeUTF8(text.start, out - text.start, "surrogateescape")
+    PyUnicode_Resize(&text.owner, out - text.start)
+    return <str>text.owner
 
 
 # Returns `out`, or its new place if the text has moved.
@@ -24,14 +46,15 @@ cdef inline char* make_room(TextBuffer* text, char* out, size_t size) except NUL
     return out if size + TEXT_SLACK <= <size_t>(text.end - out) else _grow(text, out - text.start, size)
 
 
-cdef inline char* _grow(TextBuffer* text, size_t used, size_t size) except NULL nogil:
+cdef inline char* _grow(TextBuffer* text, size_t used, size_t size) except NULL with gil:
     cdef size_t capacity = 2 * used + size + TEXT_SLACK
-    cdef char* start = <char*>realloc(text.start, capacity)
-    if start == NULL:
-        out_of_memory()
-    text.start = start
-    text.end = start + capacity
-    return start + used
+    if text.owner == NULL:
+        text.owner = PyUnicode_New(capacity, 127)
+    else:
+        PyUnicode_Resize(&text.owner, capacity)
+    text.start = <char*>PyUnicode_DATA(text.owner)
+    text.end = text.start + capacity
+    return text.start + used
 
 
 cdef inline char* put_char(char* out, char character) noexcept nogil:
@@ -45,11 +68,9 @@ cdef inline char* put_chars(char* out, const char* terminated) noexcept nogil:
     return out + length
 
 
-# A copy of fixed size needs no call and no branch. Both sides must have TEXT_STRIDE bytes to spare after `length`.
+# A copy of fixed size needs no call and no branch. Both sides must have TEXT_STRIDE bytes of their own to spare.
 cdef inline char* put_padded(char* out, const char* text, size_t length) noexcept nogil:
-    cdef char[TEXT_STRIDE] head  # The spare bytes of `text` may be those at `out`.
-    memcpy(head, text, TEXT_STRIDE)
-    memcpy(out, head, TEXT_STRIDE)
+    memcpy(out, text, TEXT_STRIDE)
     if length > TEXT_STRIDE:
         memcpy(out, text, length)
     return out + length
