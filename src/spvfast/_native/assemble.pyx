@@ -150,7 +150,6 @@ cdef inline int put_instruction(Assembler* a) except -1 nogil:
     a.first_symbol = a.last_symbol = a.result_symbol = 0
     put_word(a.out, a.entry.value)
     expect(&a.expected, &RULES[a.entry.rules])
-    next_token(a)
     put_operands(a)
     if a.out.count - a.start > MAX_INSTRUCTION_WORDS:
         refuse(a, a.first, "this {opcode} is too long: an instruction holds at most 65,535 words")
@@ -159,25 +158,29 @@ cdef inline int put_instruction(Assembler* a) except -1 nogil:
 
 
 cdef inline int put_operands(Assembler* a) except -1 nogil:
+    """Starts at the opcode. The token stays in registers as long as ids come."""
     cdef const Rule* rule
+    cdef Token token = a.token
     while True:
+        token = token_at(token.next)
         rule = peek(&a.expected)
-        if rule.kind == Kind_End:
-            return 0
-        advance(&a.expected)
         if rule.kind == Kind_IdResult:
             put_result(a)
+            advance(&a.expected)
+            rule = peek(&a.expected)
+        advance(&a.expected)
+        if token.text[0] == c"%" and is_id_kind(rule.kind) and not is_result(token):
+            a.last_symbol = put_id(a, token.text, token.length)
+            a.first_symbol = a.first_symbol if a.first_symbol else a.last_symbol
             continue
-        if ends_instruction(a.token):
+        a.token = token
+        if rule.kind == Kind_End or ends_instruction(token):
             return 0 if rule.optional else refuse_missing(a, rule.kind)
-        if a.token.text[0] == c"!":
+        if token.text[0] == c"!":
             return put_operands_freely(a)
         if is_id_kind(rule.kind):
-            a.last_symbol = put_id(a, a.token)
-            a.first_symbol = a.first_symbol if a.first_symbol else a.last_symbol
-        else:
-            put_value(a, rule.kind)
-        next_token(a)
+            refuse(a, token, "{opcode} needs an id such as %1, but found {token}")
+        put_value(a, rule.kind)
 
 
 cdef int refuse_missing(Assembler* a, uint32_t kind) except -1 nogil:
@@ -187,18 +190,16 @@ cdef int refuse_missing(Assembler* a, uint32_t kind) except -1 nogil:
     return refuse(a, a.first, "{opcode} ends too early: it needs a further operand, {kind}", kind)
 
 
-cdef inline uint32_t put_id(Assembler* a, Token token) except 0 nogil:
-    if token.text[0] != c"%":
-        refuse(a, token, "{opcode} needs an id such as %1, but found {token}")
-    cdef uint32_t symbol = find_symbol(&a.symbols, token.text + 1, token.length - 1)
+cdef inline uint32_t put_id(Assembler* a, const char* text, size_t length) except 0 nogil:
+    cdef uint32_t symbol = find_symbol(&a.symbols, text + 1, length - 1)
     if symbol == 0:
-        refuse(a, token, "{token} is no id: after the % come ASCII letters, digits and underscores")
+        refuse(a, Token(text, length, NULL), "{token} is no id: after the % come ASCII letters, digits and underscores")
     put_word(a.out, symbol_at(&a.symbols, symbol).id)
     return symbol
 
 
 cdef inline int put_result(Assembler* a) except -1 nogil:
-    a.result_symbol = put_id(a, a.first)
+    a.result_symbol = put_id(a, a.first.text, a.first.length)
     return 0
 
 
@@ -345,7 +346,7 @@ cdef int put_operands_freely(Assembler* a) except -1 nogil:
 cdef int put_free_operand(Assembler* a) except -1 nogil:
     cdef Token token = a.token
     if token.text[0] == c"%":
-        put_id(a, token)
+        put_id(a, token.text, token.length)
     elif token.text[0] == c'"':
         put_string(a)
     elif token.text[0] == c"!":

@@ -2,10 +2,40 @@
 #
 # The text holds no zero byte, and LEXER_PADDING of them follow it, since it is read in whole chunks.
 
-from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport strcspn
 
-from spvfast._native.name_map cimport eight_bytes
+
+# Each function counts bytes of one class, and may stop early. SSE2 is part of every x86-64 CPU.
+cdef extern from * nogil:
+    """
+    #include <stddef.h>
+    #if defined(__SSE2__) && defined(__GNUC__)
+    #include <emmintrin.h>
+    #define SPVFAST_BYTES(text) _mm_loadu_si128((const __m128i*)(text))
+    #define SPVFAST_RUN(matches) ((size_t)__builtin_ctz(~(unsigned)_mm_movemask_epi8(matches)))
+    static inline size_t spvfast_word_run(const char* text) {
+        __m128i flipped = _mm_xor_si128(SPVFAST_BYTES(text), _mm_set1_epi8(0x0F));
+        return SPVFAST_RUN(_mm_cmpgt_epi8(flipped, _mm_set1_epi8(0x35)));
+    }
+    static inline size_t spvfast_space_run(const char* text) {
+        return SPVFAST_RUN(_mm_cmpeq_epi8(SPVFAST_BYTES(text), _mm_set1_epi8(' ')));
+    }
+    #else
+    static CYTHON_INLINE size_t spvfast_word_run(const char* text) {
+        size_t count = 0;
+        while ((signed char)(text[count] ^ 0x0F) > 0x35) count++;
+        return count;
+    }
+    static CYTHON_INLINE size_t spvfast_space_run(const char* text) {
+        size_t count = 0;
+        while (text[count] == ' ') count++;
+        return count;
+    }
+    #endif
+    """
+    # Digits, and ASCII from "@" up. Flipping the low four bits puts ":;<=>?" below the digits.
+    size_t _word_run "spvfast_word_run"(const char* text)
+    size_t _space_run "spvfast_space_run"(const char* text)
 
 
 cdef enum:
@@ -48,21 +78,9 @@ cdef inline bint _ends_word(char character) noexcept nogil:
     return character in (0, c"\t", c"\n", c"\r", c" ", c";", c"=", c"(", c",", c")")
 
 
-# `flags` has the top bit of some bytes set, and no other.
-cdef inline size_t _first_flagged_byte(uint64_t flags) noexcept nogil:
-    return <size_t>(((flags & (0 - flags)) >> 7) * 0x0001020304050607ULL >> 56)
-
-
 cdef inline const char* _word_end(const char* text) noexcept nogil:
-    cdef uint64_t chunk, flags
     while True:
-        # Flipping the low four bits puts ":;<=>?" below the digits. Then one comparison finds all that may end a word.
-        chunk = eight_bytes(text) ^ 0x0F0F0F0F0F0F0F0FULL
-        flags = (chunk - 0x3636363636363636ULL) & ~chunk & 0x8080808080808080ULL
-        if flags == 0:
-            text += 8
-            continue
-        text += _first_flagged_byte(flags)
+        text += _word_run(text)
         if text[0] == c" " or text[0] == c"\n" or _ends_word(text[0]):
             return text
         text += 1
@@ -80,15 +98,13 @@ cdef inline const char* _string_end(const char* text) noexcept nogil:
 
 
 cdef inline const char* _skip_blanks(const char* text) noexcept nogil:
-    cdef uint64_t others
-    text += text[0] == c" "
+    if text[0] == c" " and text[1] > c" " and text[1] != c";":
+        return text + 1
     while <unsigned char>text[0] <= c" " or text[0] == c";":
-        if text[0] == c";":
+        if text[0] == c"\n" or text[0] in (c" ", c"\t", c"\r"):
+            text += 1 + _space_run(text + 1)
+        elif text[0] == c";":
             text += strcspn(text, "\n")
-        elif text[0] in (c"\n", c" ", c"\t", c"\r"):
-            others = eight_bytes(text + 1) ^ 0x2020202020202020ULL  # Indentation goes eight spaces at a time.
-            others = (others | ((others & 0x7F7F7F7F7F7F7F7FULL) + 0x7F7F7F7F7F7F7F7FULL)) & 0x8080808080808080ULL
-            text += 1 + (_first_flagged_byte(others) if others else 8)
         else:
             break
     return text

@@ -15,6 +15,9 @@ cdef const Name* OPCODE_SPELLINGS
 # From a name or an alias, tagged with its kind, to its place in ENTRIES.
 cdef NameMap ENTRY_PLACES
 
+# By byte: whether an id's name may hold it.
+cdef const char* NAME_CHARACTERS
+
 # For a NameMap. It differs from process to process.
 cdef uint64_t NAME_SEED
 

@@ -66,6 +66,14 @@ cdef const Name* spell_opcodes() except NULL:
     return spellings
 
 
+cdef const char* mark_name_characters() except NULL:
+    cdef char* marks = <char*>allocate_zeroed(&memory, 256)
+    cdef int byte
+    for byte in range(128):
+        marks[byte] = c"a" <= byte | 0x20 <= c"z" or c"0" <= byte <= c"9" or byte == c"_"
+    return marks
+
+
 def names_of(uint32_t kind):
     """Every way to spell an entry of this kind."""
     cdef size_t at
@@ -80,4 +88,5 @@ def names_of(uint32_t kind):
 
 SPELLINGS = spell_entries()
 OPCODE_SPELLINGS = spell_opcodes()
+NAME_CHARACTERS = mark_name_characters()
 NAME_SEED = <uint64_t><Py_ssize_t>hash(b"spvfast")

@@ -2,12 +2,12 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from spvfast._native.buffer cimport WordBuffer, put_words
+from spvfast._native.buffer cimport WordBuffer, put_words, reserve
 from spvfast._native.name_map cimport Name, NameMap, create_name_map, name_entry, name_value
 from spvfast._native.number_form cimport integer_form
 from spvfast._native.number_parse cimport PARSED, parse_literal, parse_short_decimal
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed
-from spvfast._native.spelling cimport NAME_SEED
+from spvfast._native.spelling cimport NAME_CHARACTERS, NAME_SEED
 
 
 cdef struct Symbol:
@@ -30,9 +30,10 @@ cdef struct Symbols:
 
 cdef inline int create_symbols(Symbols* symbols, size_t text_size, bint keep_numbers, Scratch* scratch) except -1 nogil:
     symbols.records = allocate_buffer(scratch)
+    reserve(symbols.records, text_size // 16)
     symbols.number_limit = <uint32_t>(text_size // 16 + 64)
     symbols.by_number = <uint32_t*>allocate_zeroed(scratch, 4 * <size_t>symbols.number_limit)
-    create_name_map(&symbols.by_name, min(text_size // 192, <size_t>2048), NAME_SEED, scratch)
+    create_name_map(&symbols.by_name, min(text_size // 160, <size_t>4096), NAME_SEED, scratch)
     symbols.keep_numbers = keep_numbers
     symbols.last_fresh_id = symbols.highest_id = 0
     _add(symbols, 0)
@@ -48,15 +49,19 @@ cdef inline Symbol* symbol_at(const Symbols* symbols, uint32_t place) noexcept n
 # To keep numbers, pass every one to `reserve_number` first.
 cdef inline uint32_t find_symbol(Symbols* symbols, const char* name, size_t length) except? 0 nogil:
     cdef uint32_t number
-    cdef uint32_t* place
-    cdef bint is_short_number = parse_short_decimal(name, length, &number)
-    if is_short_number and number < symbols.number_limit:
-        place = &symbols.by_number[number]
-    elif symbols.keep_numbers and _is_number(name, length, &number):
-        place = _number_entry(symbols, number)
-    else:
-        place = name_entry(&symbols.by_name, Name(name, <uint32_t>length, 0))
-    if place[0] == 0 and (is_short_number or _is_name(name, length)):
+    if name[0] > c"9" or not parse_short_decimal(name, length, &number) or number >= symbols.number_limit:
+        return _find_by_name(symbols, name, length)
+    if symbols.by_number[number] == 0:
+        symbols.by_number[number] = _add(symbols, _fresh_id(symbols))
+    return symbols.by_number[number]
+
+
+cdef inline uint32_t _find_by_name(Symbols* symbols, const char* name, size_t length) except? 0 nogil:
+    cdef uint32_t number
+    if symbols.keep_numbers and _is_number(name, length, &number):
+        return _number_entry(symbols, number)[0]
+    cdef uint32_t* place = name_entry(&symbols.by_name, Name(name, <uint32_t>length, 0))
+    if place[0] == 0 and _is_name(name, length):
         place[0] = _add(symbols, _fresh_id(symbols))
     return place[0]
 
@@ -83,14 +88,10 @@ cdef inline bint _is_number(const char* name, size_t length, uint32_t* number) e
 
 
 cdef inline bint _is_name(const char* name, size_t length) noexcept nogil:
-    cdef bint fits = length > 0
-    cdef size_t at
-    for at in range(length):
-        fits &= (
-            (<unsigned char>((name[at] | 0x20) - c"a") < 26) | (<unsigned char>(name[at] - c"0") < 10)
-            | (name[at] == c"_")
-        )
-    return fits
+    cdef size_t at = 0
+    while NAME_CHARACTERS[<unsigned char>name[at]]:  # What follows a token is none of them.
+        at += 1
+    return at == length and length > 0
 
 
 cdef inline Name _number_key(uint32_t number) noexcept nogil:
