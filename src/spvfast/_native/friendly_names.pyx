@@ -75,7 +75,7 @@ cdef bint give_names(const Stream* stream, Name* names, bint numbers_can_clash, 
     cdef uint32_t index, id
     cdef const uint32_t* words
     namer.stream, namer.names, namer.numbers_can_clash = stream, names, numbers_can_clash
-    create_name_map(&namer.taken, min(stream.id_limit // 3, <uint32_t>512), NAME_SEED, scratch)
+    create_name_map(&namer.taken, min(stream.id_limit // 2, <uint32_t>16384), NAME_SEED, scratch)
     renew_pool(&namer)
     for index in range(stream.count):
         words = instruction_at(stream, index)

@@ -3,9 +3,9 @@
 # The table borrows the text of its keys. Text is read in whole chunks, so NAME_HEAD bytes must follow every name.
 
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
-from spvfast._native.scratch cimport Scratch, allocate_zeroed
+from spvfast._native.scratch cimport Scratch, allocate, allocate_zeroed
 
 
 cdef enum:
@@ -26,17 +26,18 @@ cdef struct Head:
     uint64_t third
 
 
-cdef struct NamePlace:
-    Name name       # Its text is NULL while the place is free.
+cdef struct NameEntry:
+    Name name
     uint32_t hash
     uint32_t value
 
 
 cdef struct NameMap:
-    NamePlace* places
-    size_t last     # The size, a power of two, less one.
-    size_t count
-    uint64_t seed   # Unknown to whoever wrote the names, so that they cannot be chosen to collide.
+    NameEntry* entries  # In order of arrival, so that names used together lie together. Entry 0 is all zeros.
+    uint32_t* places    # By hash: an entry, or 0. At most a quarter are taken, so a search is rarely longer than one.
+    size_t last         # The number of places, a power of two, less one.
+    size_t count        # Of entries.
+    uint64_t seed       # Unknown to whoever wrote the names, so that they cannot be chosen to collide.
     Scratch* scratch
 
 
@@ -47,29 +48,32 @@ cdef inline uint64_t eight_bytes(const char* text) noexcept nogil:
 
 
 cdef inline int create_name_map(NameMap* table, size_t likely_keys, uint64_t seed, Scratch* scratch) except -1 nogil:
-    cdef size_t size = 16
-    while size < 2 * likely_keys:
+    cdef size_t size = 64
+    while size < 4 * likely_keys:
         size *= 2
-    table[0] = NameMap(<NamePlace*>allocate_zeroed(scratch, size * sizeof(NamePlace)), size - 1, 0, seed, scratch)
+    table.entries = <NameEntry*>allocate(scratch, size // 4 * sizeof(NameEntry))
+    memset(table.entries, 0, sizeof(NameEntry))
+    table.places = <uint32_t*>allocate_zeroed(scratch, 4 * size)
+    table.last, table.count, table.seed, table.scratch = size - 1, 1, seed, scratch
     return 0
 
 
 # The name's value; 0 if it is not there.
 cdef inline uint32_t name_value(const NameMap* table, Name name) noexcept nogil:
-    return _find_place(table, name, _hash(name, table.seed)).value
+    return table.entries[_find_place(table, name, _hash(name, table.seed))[0]].value
 
 
 # The name's value, which is 0 if the name is new. It moves when `last` changes.
 cdef inline uint32_t* name_entry(NameMap* table, Name name) except NULL nogil:
-    if 2 * table.count > table.last:
+    if 4 * table.count > table.last:
         _double(table)
     cdef uint32_t hash = _hash(name, table.seed)
-    cdef NamePlace* place = _find_place(table, name, hash)
-    if place.name.text == NULL:
-        place.name = name
-        place.hash = hash
+    cdef uint32_t* place = _find_place(table, name, hash)
+    if place[0] == 0:
+        table.entries[table.count] = NameEntry(name, hash, 0)
+        place[0] = <uint32_t>table.count
         table.count += 1
-    return &place.value
+    return &table.entries[place[0]].value
 
 
 cdef inline Head _head(const char* text, size_t length) noexcept nogil:
@@ -110,10 +114,12 @@ cdef inline bint _same(Name a, Name b) noexcept nogil:
     return a.length <= NAME_HEAD or memcmp(a.text, b.text, a.length) == 0
 
 
-cdef inline NamePlace* _find_place(const NameMap* table, Name name, uint32_t hash) noexcept nogil:
+cdef inline uint32_t* _find_place(const NameMap* table, Name name, uint32_t hash) noexcept nogil:
     cdef size_t at = hash & table.last
-    while table.places[at].name.text != NULL:
-        if table.places[at].hash == hash and _same(table.places[at].name, name):
+    cdef const NameEntry* entry
+    while table.places[at]:
+        entry = &table.entries[table.places[at]]
+        if entry.hash == hash and _same(entry.name, name):
             break
         at = (at + 1) & table.last
     return &table.places[at]
@@ -121,13 +127,13 @@ cdef inline NamePlace* _find_place(const NameMap* table, Name name, uint32_t has
 
 cdef inline int _double(NameMap* table) except -1 nogil:
     cdef NameMap old = table[0]
-    cdef size_t at, free_at
-    create_name_map(table, old.last + 1, old.seed, old.scratch)
+    cdef size_t at, entry
+    create_name_map(table, 2 * old.count, old.seed, old.scratch)
+    memcpy(table.entries, old.entries, old.count * sizeof(NameEntry))
     table.count = old.count
-    for at in range(old.last + 1):
-        if old.places[at].name.text != NULL:
-            free_at = old.places[at].hash & table.last
-            while table.places[free_at].name.text != NULL:
-                free_at = (free_at + 1) & table.last
-            table.places[free_at] = old.places[at]
+    for entry in range(1, old.count):
+        at = old.entries[entry].hash & table.last
+        while table.places[at]:
+            at = (at + 1) & table.last
+        table.places[at] = <uint32_t>entry
     return 0

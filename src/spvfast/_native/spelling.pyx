@@ -79,9 +79,9 @@ def names_of(uint32_t kind):
     cdef size_t at
     cdef Name name
     names = []
-    for at in range(ENTRY_PLACES.last + 1):
-        name = ENTRY_PLACES.places[at].name
-        if name.text != NULL and name.tag == kind:
+    for at in range(1, ENTRY_PLACES.count):
+        name = ENTRY_PLACES.entries[at].name
+        if name.tag == kind:
             names.append(name.text[:name.length].decode())
     return names
 

@@ -33,7 +33,7 @@ cdef inline int create_symbols(Symbols* symbols, size_t text_size, bint keep_num
     reserve(symbols.records, text_size // 16)
     symbols.number_limit = <uint32_t>(text_size // 16 + 64)
     symbols.by_number = <uint32_t*>allocate_zeroed(scratch, 4 * <size_t>symbols.number_limit)
-    create_name_map(&symbols.by_name, min(text_size // 160, <size_t>4096), NAME_SEED, scratch)
+    create_name_map(&symbols.by_name, min(text_size // 160, <size_t>16384), NAME_SEED, scratch)
     symbols.keep_numbers = keep_numbers
     symbols.last_fresh_id = symbols.highest_id = 0
     _add(symbols, 0)
