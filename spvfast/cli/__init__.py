@@ -22,6 +22,7 @@ _COMMANDS = {
     "split": ("_split", "write a module for each entry point"),
     "reflect": ("_reflect", "show a shader's interface"),
     "harden": ("_harden", "add bounds checks and other guards to a shader"),
+    "wgsl": ("_wgsl", "translate a shader to WGSL"),
     "dis": ("_dis", "show a module as assembly text"),
     "as": ("_as", "make a module of assembly text"),
     "cfg": ("_cfg", "draw the control flow as a Graphviz graph"),

@@ -1,5 +1,8 @@
 """A typed, structured shader IR. Build one with :class:`Builder`, and write it with ``spvfast.backend.write``."""
 
+from typing import TYPE_CHECKING
+
+from .._lazy import lazy_names as _lazy_names
 from ._analysis import FunctionInfo, ModuleInfo, Use
 from ._arena import Arena, Handle
 from ._bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, ResourceBinding, Sampling, ShaderStage
@@ -161,6 +164,11 @@ from ._validate import validate
 from ._values import Place, Value
 from ._walk import blocks, map_operands, operands, walk
 
+if TYPE_CHECKING:
+    from ._wgsl import WgslReport, to_wgsl, to_wgsl_with_report
+else:
+    __getattr__, __dir__ = _lazy_names(__name__, {"spvfast.ir._wgsl": ["WgslReport", "to_wgsl", "to_wgsl_with_report"]})
+
 __all__ = [
     "ALWAYS_AVAILABLE",
     "MAX_NESTING",
@@ -287,6 +295,7 @@ __all__ = [
     "Use",
     "Value",
     "Vector",
+    "WgslReport",
     "WorkGroupUniformLoad",
     "ZeroValue",
     "blocks",
@@ -316,6 +325,8 @@ __all__ = [
     "shaped",
     "struct",
     "substitute_overrides",
+    "to_wgsl",
+    "to_wgsl_with_report",
     "u8",
     "u16",
     "u32",

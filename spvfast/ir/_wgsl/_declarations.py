@@ -1,0 +1,153 @@
+"""Everything at module scope that a function can refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from spvfast.errors import UnsupportedError
+
+from .. import _expressions as e
+from .._analysis import FunctionInfo
+from .._arena import Handle
+from .._bindings import ResourceBinding
+from .._literals import literal
+from .._module import Override
+from .._namer import NameKey
+from .._overrides import evaluate_overrides
+from .._types import Scalar, Type, Vector, bool_
+from .._walk import operands
+from ._expressions import translate
+from ._globals import Globals, Resource
+from ._literals import declare_constant, is_finite, literal_term
+from ._output import Output
+from ._places import Place
+from ._scope import MAX_INLINE, Scope
+from ._text import Term, call, lacks
+from ._usage import Usage
+
+MAX_OVERRIDE_ID = 65535
+
+
+class Declarations:
+    def __init__(self, out: Output, samplers: Mapping[ResourceBinding, ResourceBinding]) -> None:
+        self.out, self.usage = out, Usage(out.info)
+        self.globals = Globals(out, self.usage, samplers)
+        self.subgroup_users: set[FunctionInfo] = set()
+        self.subgroup_waiters: set[FunctionInfo] = set()
+        self._constants: dict[int, Term] = {}
+        self._long_literals: dict[str, Term] = {}
+        self.overrides = _Overrides(self).lines
+        for handle, constant in out.module.constants.items():
+            if all(scalar.width > 2 for scalar in constant.ty.scalars):  # The others would ask for features.
+                self.reference(e.ConstantRef(handle))
+
+    def reference(self, node: e.Expression) -> Term | Place | Resource:
+        """The meaning of an expression that is the same in every function."""
+        out = self.out
+        if isinstance(node, e.GlobalRef):
+            return self.globals.meanings[node.variable]
+        if isinstance(node, e.OverrideRef):
+            return Term(out.names[NameKey.Override(node.override)], is_stable=True, is_fixed=True)
+        if isinstance(node, e.ZeroValue):
+            return Term(f"{out.spell(node.ty)}()", is_stable=True, is_fixed=True, value=_zero(node.ty))
+        if isinstance(node, e.ConstantRef):
+            if node.constant not in self._constants:
+                name, value = out.names[NameKey.Constant(node.constant)], out.module.constants[node.constant].value
+                self._constants[node.constant] = declare_constant(out, name, value)
+            return self._constants[node.constant]
+        assert isinstance(node, e.Literal)
+        term = literal_term(out, node)
+        if len(term.text) > MAX_INLINE and term.text not in self._long_literals:
+            self._long_literals[term.text] = declare_constant(out, out.namer.name("table"), node)
+        return self._long_literals.get(term.text, term)
+
+    @cached_property
+    def discarded(self) -> str:
+        """The variable that tells callers to stop: after WGSL's ``discard`` they would run on."""
+        name = self.out.namer.name("discarded")
+        self.globals.lines.append(f"var<private> {name}: bool;")
+        return name
+
+
+def _zero(ty: Type) -> e.Literal | None:
+    if not isinstance(ty, Scalar | Vector):
+        return None
+    zero = False if ty.scalar is bool_ else 0
+    return literal(ty, (zero,) * ty.size if isinstance(ty, Vector) else zero)
+
+
+class _Overrides(Scope):
+    """Declares the overrides. Where a function would have a ``let``, there is another override."""
+
+    def __init__(self, declarations: Declarations) -> None:
+        out = declarations.out
+        super().__init__(
+            out, out.module.global_expressions.values, out.info.global_expression_types, declarations.reference
+        )
+        self.depth = 0
+        self._first_with_id: dict[int, Handle[Override]] = {}
+        self._defaults = evaluate_overrides(out.module, {})
+        for handle, override in out.module.overrides.items():
+            name = out.names[NameKey.Override(handle)]
+            try:
+                self._declare(handle, override, name)
+            except UnsupportedError as error:
+                raise UnsupportedError(f"override {override.name or name!r}: {error}") from None
+
+    def _declare(self, handle: Handle[Override], override: Override, name: str) -> None:
+        head = f"override {name}: {self._spell(override.ty)}"
+        if override.id is not None:
+            if override.id > MAX_OVERRIDE_ID:
+                raise lacks(f"override ids above {MAX_OVERRIDE_ID}")
+            if (first := self._first_with_id.setdefault(override.id, handle)) != handle:
+                self.line(f"{head} = {self._alias(first, handle)};")
+                return
+            head = f"@id({override.id}) {head}"
+        self.line(f"{head};" if override.init is None else f"{head} = {self._compute(override.init)};")
+
+    def _spell(self, ty: Type) -> str:
+        if isinstance(ty, Scalar) and ty.is_integer and ty.width == 8:
+            raise lacks("overrides of 64-bit integers")
+        return self.out.spell(ty)
+
+    def _alias(self, first: Handle[Override], second: Handle[Override]) -> Term:
+        """An id belongs to one override, so the others that had it are derived from that one."""
+        old, new = (self.out.module.overrides[handle].ty for handle in (first, second))
+        defaults = [default and default.value for default in (self._defaults[first], self._defaults[second])]
+        if defaults[0] != defaults[1] or not (old is new or (old.is_integer and new.is_integer)):
+            raise lacks("overrides that share an id but not their type and default")
+        return call(str(new), self.out.names[NameKey.Override(first)])
+
+    def _compute(self, root: e.Operand) -> Term:
+        stack = [root]
+        while stack:
+            handle, node = stack[-1], self.nodes[stack[-1]]
+            if waiting := [operand for operand in operands(node) if self.meanings[operand] is None]:
+                stack += waiting
+            elif self.meanings[stack.pop()] is None:
+                term = self.meaning(handle) if type(node) in e.ALWAYS_AVAILABLE else translate(self, handle)
+                assert isinstance(term, Term)
+                self.meanings[handle] = self._shortened(term._replace(is_fixed=True), self.types[handle])
+        return self.term(root)
+
+    def _shortened(self, term: Term, ty: Type) -> Term:
+        if term.value and not is_finite(term.value.value):
+            raise lacks("infinity or NaN in an override")
+        if len(term.text) <= MAX_INLINE:
+            return term
+        name = self.out.namer.name("derived")
+        self.line(f"override {name}: {self._spell(ty)} = {term};")
+        return Term(name, is_stable=True, is_fixed=True)
+
+    def at_run_time(self, term: Term) -> Term:
+        return term
+
+    def let(self, term: Term, name: str | None = None) -> Term:
+        return term
+
+    def var(self, term: Term) -> Term:
+        raise lacks("division by zero in an override")
+
+    def helper(self, label: str, parameters: dict[str, Type], result: Type, *body: str) -> str:
+        raise lacks(f"{label} in an override", "freeze the specialization constants first")

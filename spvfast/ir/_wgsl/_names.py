@@ -1,0 +1,88 @@
+"""The words that WGSL keeps for itself, and a Namer that avoids them."""
+
+from __future__ import annotations
+
+import re
+
+from .._enums import MathFunction, StorageFormat
+from .._module import Module
+from .._namer import NameKey, Namer
+
+_KEYWORDS = """
+    alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if
+    let loop override requires return struct switch true var while
+"""
+_RESERVED = """
+    NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become binding_array cast
+    catch class co_await co_return co_yield coherent column_major common compile compile_fragment concept const_cast
+    consteval constexpr constinit crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit
+    export extends extern external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl
+    implements import inline instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut
+    mutable namespace new nil noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of
+    operator package packoffset partition pass patch pixelfragment precise precision premerge priv protected pub public
+    readonly ref regardless register reinterpret_cast require resource restrict self set shared sizeof smooth snorm
+    static static_assert static_cast std subroutine super target template this thread_local throw trait try type
+    typedef typeid typename typeof union unless unorm unsafe unsized use using varying virtual volatile wgsl where with
+    writeonly yield
+"""
+# A declaration may hide these, but then the printed code could not use them.
+_PREDECLARED = """
+    bool array atomic ptr sampler sampler_comparison function private workgroup uniform storage immediate read write
+    read_write bitcast all any select arrayLength dpdx dpdxCoarse dpdxFine dpdy dpdyCoarse dpdyFine fwidth fwidthCoarse
+    fwidthFine atomicLoad atomicStore atomicAdd atomicSub atomicMax atomicMin atomicAnd atomicOr atomicXor
+    atomicExchange atomicCompareExchangeWeak storageBarrier textureBarrier workgroupBarrier workgroupUniformLoad
+    textureDimensions textureGather textureGatherCompare textureLoad textureNumLayers textureNumLevels
+    textureNumSamples textureSample textureSampleBias textureSampleCompare textureSampleCompareLevel textureSampleGrad
+    textureSampleLevel textureSampleBaseClampToEdge textureStore textureAtomicAdd textureAtomicAnd textureAtomicMax
+    textureAtomicMin textureAtomicOr textureAtomicXor subgroupAdd subgroupAll subgroupAnd subgroupAny subgroupBallot
+    subgroupBarrier subgroupBroadcastFirst subgroupExclusiveAdd subgroupExclusiveMul subgroupInclusiveAdd
+    subgroupInclusiveMul subgroupMax subgroupMin subgroupMul subgroupOr subgroupShuffle subgroupShuffleDown
+    subgroupShuffleUp subgroupShuffleXor subgroupXor quadBroadcast quadSwapDiagonal quadSwapX quadSwapY coopLoad
+    coopLoadT coopStore coopStoreT coopMultiplyAdd coop_mat8x8 coop_mat16x16 texture_1d texture_2d texture_2d_array
+    texture_3d texture_cube texture_cube_array texture_multisampled_2d texture_depth_2d texture_depth_2d_array
+    texture_depth_cube texture_depth_cube_array texture_depth_multisampled_2d texture_external texture_storage_1d
+    texture_storage_2d texture_storage_2d_array texture_storage_3d
+"""
+
+
+def math_name(function: MathFunction) -> str:
+    """What WGSL calls a function, if it has it."""
+    return "smoothstep" if function is MathFunction.SmoothStep else function.name[0].lower() + function.name[1:]
+
+
+KEYWORDS = frozenset((_KEYWORDS + _RESERVED).split())
+_NOT_IN_WGSL = ("NMin", "NMax", "NClamp", "FloorMod", "Outer", "Inverse")
+BUILT_INS = frozenset(
+    {
+        *_PREDECLARED.split(),
+        *(math_name(function) for function in MathFunction if function.name not in _NOT_IN_WGSL),
+        *(texel_format.name.lower() for texel_format in StorageFormat),
+        *(f"{kind}{bits}" for kind in "fiu" for bits in (16, 32, 64)),
+        *(f"vec{size}" for size in "234"),
+        *(f"mat{columns}x{rows}" for columns in "234" for rows in "234"),
+    }
+)
+
+
+class WgslNamer(Namer):
+    """Names a module. What a pipeline finds by name, entry points and overrides, keeps it wherever WGSL allows."""
+
+    def __init__(self, module: Module, also_built_in: frozenset[str]) -> None:
+        built_ins = BUILT_INS | also_built_in
+        super().__init__(keywords=KEYWORDS, builtin_identifiers=built_ins)
+        self._kept: set[str] = set()
+        public: list[tuple[NameKey, str | None]] = [
+            *((NameKey.EntryPoint(index), item.name) for index, item in enumerate(module.entry_points)),
+            *((NameKey.Override(handle), item.name) for handle, item in module.overrides.items()),
+        ]
+        for key, name in public:
+            is_free = name not in KEYWORDS and name not in built_ins and name not in self._kept
+            if name and is_free and re.fullmatch(r"(?!_$|__|_e\d+$)[A-Za-z_]\w*", name, re.ASCII):
+                self.names[key] = name
+                self._kept.add(name)
+        self.name_module(module)
+
+    def name(self, label: str) -> str:
+        while (name := super().name(label)) in self._kept:
+            pass
+        return name
