@@ -1,0 +1,96 @@
+"""What the lifter's tests share."""
+
+from pathlib import Path
+
+import numpy as np
+
+import spvfast
+from spvfast import backend, frontend
+from tests.support import spirv_tools
+from tests.support.tools import compile_glsl
+from tests.support.vulkan import run_compute
+
+SHADERS = Path(__file__).with_name("shaders")
+_random = np.random.default_rng(9)
+INTEGERS = _random.integers(-(2**31), 2**31, (16, 4), np.int32)
+REALS = _random.uniform(-4, 4, (16, 4)).astype(np.float32)
+SPECIALS = _random.choice(np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 1, -2.5]), (16, 4))
+
+
+def compiled(source, stage="comp"):
+    """glslang's binary for a source without its #version. A compute shader also gets the prelude."""
+    lines = source.splitlines(keepends=True)
+    extensions = "".join(line for line in lines if line.startswith("#extension"))
+    rest = "".join(line for line in lines if not line.startswith("#extension"))
+    prelude = (SHADERS / "prelude.glsl").read_text() if stage == "comp" else ""
+    return compile_glsl(f"#version 460\n{extensions}{prelude}{rest}", stage, "vulkan1.2")
+
+
+def shader(name):
+    return compiled((SHADERS / name).read_text(), name.rpartition(".")[2])
+
+
+def optimized(data):
+    return spirv_tools.optimize(data, "-O")
+
+
+def round_trip(data, **options):
+    module = spvfast.loads(data)
+    return backend.write(frontend.lift(module), backend.Options(version=module.version, **options)).to_bytes()
+
+
+def run(data, resources=None, **options):
+    """The contents of every resource after one workgroup of a shader that has the prelude."""
+    numbers = np.concatenate([array.view(np.uint32) for array in (INTEGERS, REALS, SPECIALS)])
+    return run_compute(data, {0: np.zeros((16, 256), np.uint32), 1: numbers, **(resources or {})}, **options)
+
+
+def assert_same(before, after):
+    """Compare bits, so that NaN equals itself and 0.0 does not equal -0.0."""
+    for key, contents in before.items():
+        if contents is not None:
+            np.testing.assert_array_equal(np.asarray(after[key]).view(np.uint32), np.asarray(contents).view(np.uint32))
+
+
+def compute_text(body, declarations="", annotations="", preamble=""):
+    """A compute shader in assembly. It has the uint `%id` of the invocation, and `%out`, where its result goes."""
+    return f"""
+        OpCapability Shader
+        {preamble}
+        %glsl = OpExtInstImport "GLSL.std.450"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %index
+        OpExecutionMode %main LocalSize 16 1 1
+        {annotations}
+        OpDecorate %index BuiltIn LocalInvocationIndex
+        OpDecorate %words ArrayStride 4
+        OpDecorate %Block Block
+        OpMemberDecorate %Block 0 Offset 0
+        OpDecorate %buffer DescriptorSet 0
+        OpDecorate %buffer Binding 0
+        %void = OpTypeVoid
+        %action = OpTypeFunction %void
+        %bool = OpTypeBool
+        %uint = OpTypeInt 32 0
+        %int = OpTypeInt 32 1
+        %float = OpTypeFloat 32
+        %words = OpTypeRuntimeArray %uint
+        %Block = OpTypeStruct %words
+        %to_block = OpTypePointer StorageBuffer %Block
+        %to_word = OpTypePointer StorageBuffer %uint
+        %to_input = OpTypePointer Input %uint
+        %buffer = OpVariable %to_block StorageBuffer
+        %index = OpVariable %to_input Input
+        {" ".join(f"%u{n} = OpConstant %uint {n}" for n in range(10))}
+        {declarations}
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        %id = OpLoad %uint %index
+        %out = OpAccessChain %to_word %buffer %u0 %id
+        {body}
+        OpFunctionEnd
+    """
+
+
+def assembled(*parts, **named):
+    return spirv_tools.assemble(compute_text(*parts, **named), "spv1.3")
