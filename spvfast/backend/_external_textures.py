@@ -116,9 +116,15 @@ class _FunctionLowering:
         for argument in function.arguments:
             arguments += [replace(argument, ty=ty) for ty in PARTS.values()] if is_external(argument.ty) else [argument]
         body = self._block(function.body)
+        precise = frozenset(self._copies[h] for h in function.precise_expressions if h in self._copies)
         named = {self._copies[h]: name for h, name in function.named_expressions.items() if h in self._copies}
         return replace(
-            function, arguments=tuple(arguments), expressions=self._arena, body=body, named_expressions=named
+            function,
+            arguments=tuple(arguments),
+            expressions=self._arena,
+            body=body,
+            named_expressions=named,
+            precise_expressions=precise,
         )
 
     def _copy(self, handle: ir.Operand) -> ir.Operand:

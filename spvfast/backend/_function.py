@@ -57,7 +57,7 @@ class FunctionCode(Blocks):
 
     def __init__(self, context: Context, info: ir.FunctionInfo, keys: Keys) -> None:
         super().__init__(context, info.function.expressions.values, info.types)
-        if info.function.precise:
+        if info.function.precise or info.function.precise_expressions:
             self.emit = self._emit_precisely
         self.info = info
         self.keys = keys
@@ -77,7 +77,9 @@ class FunctionCode(Blocks):
 
     def _emit_precisely(self, opcode: Op, *operands: object) -> Id:
         result: Id = self.builder.emit(opcode, *operands)
-        if opcode in _CONTRACTIBLE or (opcode is Op.ExtInst and operands[2] is GLSLstd450.Fma):
+        function = self.info.function
+        may_fuse = opcode in _CONTRACTIBLE or (opcode is Op.ExtInst and operands[2] is GLSLstd450.Fma)
+        if may_fuse and (function.precise or self.current in function.precise_expressions):
             self.builder.decorate(result, Decoration.NoContraction)
         return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from .. import ir
@@ -43,7 +44,7 @@ class Context(Body):
         self.source, self.types, self.constants = declarations.source, declarations.types, declarations.constants
         self.meanings: dict[int, Meaning] = {}
         self.used_varyings: set[Varying] = set()
-        self.is_precise = False
+        self.precise: set[Operand] = set()
         self._handlers = handlers
         self._places: dict[Varying, Operand] = {}
 
@@ -74,14 +75,12 @@ class Context(Body):
     def define(self, id: int, meaning: Meaning) -> None:
         self.meanings[id] = meaning
         source = self.source
-        if id in source.named and isinstance(meaning, int) and type(self.nodes[meaning]) not in ALWAYS_AVAILABLE:
-            self._name(meaning, source.name(id))
-        if id in source.decorated and not self.is_precise:
-            self.is_precise = Decoration.NoContraction in source.decorations(id)
-
-    def _name(self, value: Operand, name: str | None) -> None:
-        if name and self.type_of[value].is_constructible:
-            self.names.setdefault(value, name)
+        if (id in source.named or id in source.decorated) and isinstance(meaning, int):
+            is_computed = type(self.nodes[meaning]) not in ALWAYS_AVAILABLE and self.type_of[meaning].is_constructible
+            if is_computed and (name := source.name(id)):
+                self.names.setdefault(meaning, name)
+            if Decoration.NoContraction in source.decorations(id):
+                self.precise.add(meaning)
 
     def meaning(self, id: int) -> Meaning:
         meaning = self.meanings.get(id)
@@ -128,6 +127,10 @@ class Context(Body):
             variable = ir.GlobalVariable(varying.name, ir.AddressSpace.Private, varying.ty)
             varying.private = self.declarations.module.global_variables.append(variable)
         return self.add(ir.GlobalRef(varying.private))
+
+    def finished(self) -> ir.Function:
+        body, precise = self.statements(), frozenset(self.precise)
+        return replace(self.function, body=body, named_expressions=self.names, precise_expressions=precise)
 
     def leave(self, value: int | None) -> None:
         result = self.function.result

@@ -71,11 +71,6 @@ def _callee_varyings(declarations: Declarations, function: SourceFunction) -> se
     return {varying for callee in function.callees for varying in declarations.functions[callee][1]}
 
 
-def _finished(f: Context, **changes: object) -> ir.Function:
-    body = f.statements()
-    return replace(f.function, body=body, named_expressions=f.names, precise=f.is_precise, **changes)  # type: ignore[arg-type]
-
-
 def lift_function(declarations: Declarations, function: SourceFunction) -> None:
     """Add a function to the module. Its callees must be there."""
     source, types = declarations.source, declarations.types
@@ -88,7 +83,7 @@ def lift_function(declarations: Declarations, function: SourceFunction) -> None:
         f.define(parameter[2], f.add(ir.ArgumentRef(index)))
     Flow(f, function).run()
     used = frozenset(f.used_varyings | _callee_varyings(declarations, function))
-    declarations.functions[function.id] = declarations.module.functions.append(_finished(f)), used
+    declarations.functions[function.id] = declarations.module.functions.append(f.finished()), used
 
 
 class _EntryContext(Context):
@@ -147,7 +142,7 @@ class _EntryContext(Context):
         for gap in self._returns:
             with self.filling(gap):
                 self.do(ir.Return(self._gathered(outputs, result) if result else None))
-        return _finished(self, arguments=tuple(self._arguments), result=result), outputs
+        return replace(self.finished(), arguments=tuple(self._arguments), result=result), outputs
 
     def _gathered(self, outputs: list[Varying], result: ir.FunctionResult) -> Operand:
         values = [self.part(load(self, output), 0) if output.is_wrapped else load(self, output) for output in outputs]

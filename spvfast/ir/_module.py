@@ -99,7 +99,8 @@ class FunctionResult:
 class Function:
     """A signature, and a body over its own locals and expressions. ``named_expressions`` gives debug names.
 
-    In a ``precise`` function the device must not fuse or reorder float arithmetic.
+    In a ``precise`` function the device must not fuse or reorder float arithmetic; in any other, only that of the
+    ``precise_expressions``.
     """
 
     name: str | None = None
@@ -110,6 +111,7 @@ class Function:
     body: tuple[Statement, ...] = field(default=(), repr=False)
     named_expressions: Mapping[Operand, str] = field(default_factory=dict, repr=False)
     precise: bool = False
+    precise_expressions: frozenset[Operand] = field(default=frozenset(), repr=False)
 
     def __post_init__(self) -> None:
         freeze(self, "arguments", "body")

@@ -269,6 +269,9 @@ def _check_signature(function: Function, is_entry_point: bool) -> None:
         check_result(function.result)
     bound = any(argument.binding for argument in function.arguments) or (function.result and function.result.binding)
     require(is_entry_point or not bound, "only an entry point's arguments and result have bindings")
+    expect_instance("its precise expressions", function.precise_expressions, frozenset)
+    for handle in function.precise_expressions:
+        owned(function.expressions, handle, "precise expression of this function")
     for handle, name in function.named_expressions.items():
         owned(function.expressions, handle, "named expression of this function")
         expect_instance("the name of an expression", name, str)

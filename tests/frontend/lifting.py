@@ -48,8 +48,11 @@ def run(data, resources=None, **options):
 def assert_same(before, after):
     """Compare bits, so that NaN equals itself and 0.0 does not equal -0.0."""
     for key, contents in before.items():
-        if contents is not None:
-            np.testing.assert_array_equal(np.asarray(after[key]).view(np.uint32), np.asarray(contents).view(np.uint32))
+        for old, new in (
+            zip(contents, after[key], strict=True) if isinstance(contents, list) else [(contents, after[key])]
+        ):
+            if old is not None:
+                np.testing.assert_array_equal(new.view(np.uint32), old.view(np.uint32), str(key))
 
 
 def compute_text(body, declarations="", annotations="", preamble=""):

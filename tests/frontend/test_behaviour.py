@@ -143,4 +143,5 @@ def test_random_control_flow_gives_the_same_buffers(seed):
 @given(programs(FEATURES, policy="Unchecked"))
 def test_what_the_writer_made_of_a_generated_program_lifts_to_the_same_program(program):
     written = backend.write(program.module, program.options(version=(1, 5)))
-    program.check(run_compute(round_trip(written.to_bytes()), program.resources))
+    lifted, constants = round_trip(written.to_bytes()), program.push_constants
+    program.check(run_compute(lifted, program.resources, push_constants=constants, specialization=program.overrides))

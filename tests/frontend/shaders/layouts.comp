@@ -2,6 +2,7 @@
 #extension GL_EXT_scalar_block_layout : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 struct Item { vec3 a; float b; mat2 c; vec2 d[2]; };
+layout(buffer_reference) buffer Node;
 layout(buffer_reference, scalar, buffer_reference_align = 4) buffer Node { float value; vec3 rest; Node next; };
 layout(push_constant) uniform Push { layout(offset = 8) Node first; };
 layout(binding = 2, std140) uniform Wide { float x[3]; layout(row_major) mat3x2 m[2]; Item item; } wide;
