@@ -69,8 +69,12 @@ cdef inline uint32_t* name_entry(NameMap* table, Name name) except NULL nogil:
         _double(table)
     cdef uint32_t hash = _hash(name, table.seed)
     cdef uint32_t* place = _find_place(table, name, hash)
+    cdef NameEntry* entry
     if place[0] == 0:
-        table.entries[table.count] = NameEntry(name, hash, 0)
+        entry = &table.entries[table.count]
+        entry.name = name
+        entry.hash = hash
+        entry.value = 0
         place[0] = <uint32_t>table.count
         table.count += 1
     return &table.entries[place[0]].value

@@ -5,6 +5,8 @@ from cpython.ref cimport Py_XDECREF
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memcpy, strlen
 
+from spvfast._native.memory cimport expect_to_fill
+
 
 cdef extern from "Python.h":
     PyObject* PyUnicode_New(Py_ssize_t size, Py_UCS4 highest) except NULL
@@ -54,6 +56,7 @@ cdef inline char* _grow(TextBuffer* text, size_t used, size_t size) except NULL 
         PyUnicode_Resize(&text.owner, capacity)
     text.start = <char*>PyUnicode_DATA(text.owner)
     text.end = text.start + capacity
+    expect_to_fill(text.start, capacity)
     return text.start + used
 
 
