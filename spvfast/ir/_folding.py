@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from spvfast.errors import ValidationError
 
 from . import _expressions as e
-from ._enums import BinaryOperator, RelationalFunction, ScalarKind, UnaryOperator
+from ._enums import BinaryOperator, MathFunction, RelationalFunction, ScalarKind, UnaryOperator
 from ._expressions import Expression, Literal, Operand
 from ._fold_math import MATH, dot, transpose
 from ._literals import FLOAT_FORMATS, INTEGER_RANGES, literal
@@ -24,8 +25,7 @@ _F16_MAX = 65504
 def fold(node: Expression, ty: Type, constant: Callable[[Operand], Literal | None]) -> Literal | None:
     """The literal that a well-typed ``node`` of type ``ty`` comes to, given the literal behind each operand.
 
-    None if it must be left to the device: an operand is not constant, the operation is not one that is folded,
-    or the answer is undefined or too large.
+    None if it must be left to the device: an operand is not constant, or the answer is undefined or too large.
     """
     if type(node) not in _FOLDERS:
         return None
@@ -186,9 +186,9 @@ def _as(node: e.As, value: Literal) -> Any:
 
 
 def _math(node: e.Math, *arguments: Literal) -> Any:
-    if node.fun not in MATH:
-        raise ValidationError(f"{node.fun.name} is not folded")
     function, by_component = MATH[node.fun]
+    if node.fun is MathFunction.ExtractBits:
+        function = partial(function, signed=_scalar(arguments[0]).kind is ScalarKind.Sint)
     values = [argument.value for argument in arguments]
     return _each(function, *values) if by_component else function(*values)
 

@@ -134,7 +134,7 @@ class Typifier:
 def owned(arena: Arena[T], handle: Handle[T], what: str) -> T:
     """The item that ``handle`` names, which must be from this arena."""
     if not arena.owns(handle):
-        raise ValidationError(f"{handle!r} is not the handle of a {what}")
+        raise ValidationError(f"{handle!r} is not the handle of any {what}")
     return arena.values[handle]
 
 

@@ -366,6 +366,10 @@ class StructMember:
         """Its natural (std430) alignment."""
         return (self.major_vector or self.ty).alignment
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A struct checks its members as it is made, so in a recursive type they cannot be filled in afterwards.
+        return StructMember, field_values(self)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Struct(Type):
@@ -412,7 +416,11 @@ class Struct(Type):
     @cached_property
     def member_indices(self) -> dict[str, int]:
         """The index of the first member of each name."""
-        return {member.name: i for i, member in reversed(list(enumerate(self.members))) if member.name is not None}
+        indices: dict[str, int] = {}
+        for index, member in enumerate(self.members):
+            if member.name is not None:
+                indices.setdefault(member.name, index)
+        return indices
 
     def __str__(self) -> str:
         return self.name or "struct"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from spvfast.errors import LimitError, ValidationError
@@ -85,10 +85,8 @@ def _within(place: str) -> Iterator[None]:
         raise LimitError(f"{place}: {error}") from None
 
 
-def _check_items(what: str, items: object, kind: type) -> None:
-    """Check that ``items`` is an arena or tuple of ``kind``, each with a sound name."""
-    if not isinstance(items, Arena | tuple):
-        raise ValidationError(f"the {what}s are {items!r}; they must be an Arena")
+def _check_items(what: str, items: Iterable[object], kind: type) -> None:
+    """Check that each item is a ``kind`` with a sound name."""
     for index, item in enumerate(items):
         if not (isinstance(item, kind) and isinstance(getattr(item, "name", None), str | None)):
             raise ValidationError(f"{what} {index} is {item!r}; it must be a {kind.__name__}, named by a str or None")
@@ -121,6 +119,8 @@ def _check_declarations(module: Module) -> list[Type]:
     """Check all but the functions' insides, and return the types of the global expressions."""
     expect_instance("the block layout", module.block_layout, BlockLayout)
     expect_instance("global_expressions", module.global_expressions, ExpressionArena)
+    for name in "constants", "overrides", "global_variables", "functions", "entry_points":
+        expect_instance(name, getattr(module, name), Arena)
     _check_items("constant", module.constants, Constant)
     _check_items("override", module.overrides, Override)
     _check_items("global", module.global_variables, GlobalVariable)
@@ -214,7 +214,12 @@ def _check_layout(ty: Type, space: AddressSpace, layout: BlockLayout) -> None:
 
 def _check_pending(module: Module, size: object) -> None:
     if isinstance(size, Pending):
-        expect("the override that gives a size", owned(module.overrides, size.override, "override here").ty, i32, u32)
+        expect(
+            "the override that gives a size",
+            owned(module.overrides, size.override, "override of this module").ty,
+            i32,
+            u32,
+        )
 
 
 def _check_types(module: Module, types: tuple[Type, ...]) -> None:
@@ -255,6 +260,7 @@ def _check_signature(function: Function, is_entry_point: bool) -> None:
     expect_instance("the function", function, Function)
     expect_instance("its expressions", function.expressions, ExpressionArena)
     expect_instance("its local variables", function.local_variables, Arena)
+    expect_instance("its arguments", function.arguments, tuple)
     _check_items("argument", function.arguments, FunctionArgument)
     _check_items("local", function.local_variables, LocalVariable)
     if len(function.arguments) > MAX_PARAMETERS and not is_entry_point:
@@ -270,8 +276,10 @@ def _check_signature(function: Function, is_entry_point: bool) -> None:
     bound = any(argument.binding for argument in function.arguments) or (function.result and function.result.binding)
     require(is_entry_point or not bound, "only an entry point's arguments and result have bindings")
     expect_instance("its precise expressions", function.precise_expressions, frozenset)
+    expect_instance("precise_expressions", function.precise_expressions, frozenset)
     for handle in function.precise_expressions:
         owned(function.expressions, handle, "precise expression of this function")
+    expect_instance("named_expressions", function.named_expressions, Mapping)
     for handle, name in function.named_expressions.items():
         owned(function.expressions, handle, "named expression of this function")
         expect_instance("the name of an expression", name, str)

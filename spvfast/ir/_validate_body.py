@@ -29,6 +29,7 @@ from ._walk import OPERAND_READERS, chain_root, find_nodes, walk
 # Plain ints, because each operator of an IntFlag costs a microsecond.
 _READ, _WRITE, _QUERY, _ATOMIC = int(Use.READ), int(Use.WRITE), int(Use.QUERY), int(Use.ATOMIC)
 _ROOTS: frozenset[type] = frozenset({e.GlobalRef, e.ArgumentRef})
+_LOADS: frozenset[type] = frozenset({e.Load})
 _OPTIONAL_RESULTS = (s.AtomicOperation, s.ImageAtomic)
 
 _Scope = list[slice]
@@ -119,6 +120,7 @@ class BodyValidator:
 
     def _summarize(self) -> None:
         info, variables = self._info, self._module.global_variables
+        self._mark_loads()
         info.argument_uses = [Use.NONE] * len(self._function.arguments)
         for index in find_nodes(self._nodes, _ROOTS):
             node = self._nodes[index]
@@ -138,6 +140,14 @@ class BodyValidator:
             for used, use in callee.global_uses.items():
                 info.global_uses[used] = info.global_uses.get(used, Use.NONE) | use
             info.barred_stages = callee.barred_stages | info.barred_stages
+
+    def _mark_loads(self) -> None:
+        """A load that nothing uses is not written, so it is no read."""
+        nodes: list[Any] = self._nodes
+        counts, named = self._info.use_counts, self._function.named_expressions
+        pointers = {nodes[index].pointer for index in find_nodes(nodes, _LOADS) if counts[index] or index in named}
+        for root in {id(chain_root(nodes, pointer)) for pointer in pointers}:
+            self._uses[root] = self._uses.get(root, 0) | _READ
 
     def _only_in(self, stage: ShaderStage, what: str) -> None:
         reason = f"{what} (function {self._function.name!r}{self.place}) is only for the {stage.name.lower()} stage"
@@ -382,7 +392,6 @@ _CHECKS: dict[type, Callable[[BodyValidator, Any, _Scope], bool | None]] = {
     s.Kill: _V._leave,
 }
 _EFFECTS: dict[type, Callable[[BodyValidator, Any], None]] = {
-    e.Load: lambda v, node: v._mark(node.pointer, _READ),
     e.ArrayLength: lambda v, node: v._mark(node.pointer, _QUERY),
     e.Derivative: lambda v, node: v._only_in(ShaderStage.Fragment, "a derivative"),
     e.IsHelperInvocation: lambda v, node: v._only_in(ShaderStage.Fragment, "IsHelperInvocation"),

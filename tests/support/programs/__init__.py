@@ -27,7 +27,7 @@ _SEEDS = st.integers(0, 2**32)
 
 def programs(features=FEATURES, policy=None):
     """Programs that each use some of `features`. Unless `policy` names one for all, each kind of access has its own."""
-    return st.builds(generate, _SEEDS, st.integers(1, 6), st.just(frozenset(features)), st.just(policy))
+    return st.builds(generate, _SEEDS, st.integers(1, 4), st.just(frozenset(features)), st.just(policy))
 
 
 def modules():

@@ -199,12 +199,13 @@ class Generator(Special):
             row[:] = [np.uint32(state["hash"]) for state in self.states]
 
 
-def generate(seed, size, features=FEATURES, policy=None):
-    """A program of `size` phases. Each invocation records, after each, a hash of the values that it has looked at."""
+def generate(seed, size, features=FEATURES, policy=None, share=0.45):
+    """A program of `size` phases, with about a `share` of `features`. It records a hash of the values it looks at."""
     rng = random.Random(seed)
-    chosen = frozenset(name for name in sorted(features) if rng.random() < 0.45)
+    chosen = frozenset(name for name in sorted(features) if rng.random() < share)
     policies = {kind: policy or rng.choice(POLICIES) for kind in POLICY_KINDS}
-    program = Program(f"generate({seed}, {size}) with {sorted(chosen)} and {policies}", chosen, policies)
+    call = f"generate({seed}, {size}, {sorted(features)}, {policy!r}, {share})"
+    program = Program(call, chosen, policies)
     with np.errstate(all="ignore"):
         Generator(rng, program).run(size)
     return program
