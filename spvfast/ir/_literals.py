@@ -97,7 +97,7 @@ def composable_count(ty: Type) -> int:
 def check_literal(node: Literal) -> Type:
     """The type of ``node``, whose value must be in the form that :func:`literal` gives."""
     ty, value = node.ty, node.value
-    if not (type(value) is int and value in INTEGER_RANGES.get(ty, ())):
+    if not (type(value) is int and type(ty) is Scalar and value in INTEGER_RANGES.get(ty, ())):
         _check_value(ty, value)
     return ty
 
