@@ -82,8 +82,7 @@ class Typifier:
         for index in range(len(self.types), len(self.nodes)):
             node = self.nodes[index]
             try:
-                self._check_operands(node, index)
-                self.types.append(RULES[type(node)](self, node))
+                self.types.append(self.infer(node))
             except ValidationError as error:
                 raise ExpressionError(index, type(node).__name__, str(error)) from None
 
@@ -109,7 +108,10 @@ class Typifier:
     def infer(self, node: Expression) -> Type:
         """The type that ``node`` would have if it were appended. A ValidationError says which rule it breaks."""
         self._check_operands(node, len(self.types))
-        return RULES[type(node)](self, node)
+        try:
+            return RULES[type(node)](self, node)
+        except TypeError as error:  # The rules look fields up in tables, where a list cannot be a key.
+            raise ValidationError(f"{node!r} is malformed: {error}") from error
 
     def append(self, node: Expression) -> Operand:
         """Add ``node`` to the arena and its type to ``types``, or change nothing and raise."""

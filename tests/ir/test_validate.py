@@ -71,6 +71,7 @@ class Parts:
             r"expression 6 \(Select\): accept is f32 but reject is i32",
         ),
         (lambda p: p.only(ir.Binary("+", p.load, p.load)), "must be of type BinaryOperator"),
+        (lambda p: p.only(ir.Binary([], p.load, p.load)), "is malformed"),
         (lambda p: p.only("load"), "'load' is not an expression"),
         (lambda p: [p.true], "is not a statement"),
         (lambda p: [ir.SourceLine("a.dsl", 4), ir.If(p.one, ())], "If statement at a.dsl:4: the condition is i32"),
