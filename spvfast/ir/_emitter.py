@@ -295,6 +295,9 @@ class Emitter(Recorder):
         """What ``pointer`` holds now."""
         if self.write_only and self._is_write_only(pointer):
             self.fail("the buffer is write-only; reading needs StorageAccess.LOAD")
+        held = self.types[pointer].base  # type: ignore[attr-defined]
+        if type(held) is Scalar and self.blocks:
+            return Value(self, self.scope, self._push(Load(pointer), held), held)
         return self.wrap(self.emit(Load(pointer)))
 
     def store(self, pointer: Operand, value: Operable) -> None:

@@ -276,7 +276,6 @@ def _check_signature(function: Function, is_entry_point: bool) -> None:
     bound = any(argument.binding for argument in function.arguments) or (function.result and function.result.binding)
     require(is_entry_point or not bound, "only an entry point's arguments and result have bindings")
     expect_instance("its precise expressions", function.precise_expressions, frozenset)
-    expect_instance("precise_expressions", function.precise_expressions, frozenset)
     for handle in function.precise_expressions:
         owned(function.expressions, handle, "precise expression of this function")
     expect_instance("named_expressions", function.named_expressions, Mapping)

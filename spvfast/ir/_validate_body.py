@@ -14,7 +14,7 @@ from ._analysis import FunctionInfo, Use
 from ._arena import Handle
 from ._bindings import ShaderStage
 from ._enums import AddressSpace, AtomicFunction, Barrier, ImageClass, StorageAccess
-from ._expressions import ALWAYS_AVAILABLE, Binary, Operand, Result
+from ._expressions import ALWAYS_AVAILABLE, Binary, Load, Operand, Result
 from ._infer import ExpressionError, Typifier
 from ._infer_images import image_of
 from ._infer_operators import expect, expect_instance
@@ -29,7 +29,7 @@ from ._walk import OPERAND_READERS, chain_root, find_nodes, walk
 # Plain ints, because each operator of an IntFlag costs a microsecond.
 _READ, _WRITE, _QUERY, _ATOMIC = int(Use.READ), int(Use.WRITE), int(Use.QUERY), int(Use.ATOMIC)
 _ROOTS: frozenset[type] = frozenset({e.GlobalRef, e.ArgumentRef})
-_LOADS: frozenset[type] = frozenset({e.Load})
+_LOADS: frozenset[type] = frozenset({Load})
 _OPTIONAL_RESULTS = (s.AtomicOperation, s.ImageAtomic)
 
 _Scope = list[slice]
@@ -214,6 +214,7 @@ class BodyValidator:
             isinstance(emit.start, int) and isinstance(emit.stop, int) and 0 <= emit.start <= emit.stop <= len(nodes)
         ):
             raise ValidationError(f"{emit} is not a range within the function's {len(nodes)} expressions")
+        # The two commonest nodes are checked in line; if anything is amiss, the general case finds what.
         index = emit.start
         try:
             for index in range(emit.start, emit.stop):
@@ -222,6 +223,8 @@ class BodyValidator:
                 if kind is Binary and live[a := node.left] is a and live[b := node.right] is b and not computed[index]:
                     counts[a] += 1
                     counts[b] += 1
+                elif kind is Load and live[a := node.pointer] is a and not computed[index]:
+                    counts[a] += 1
                 elif kind in ALWAYS_AVAILABLE:
                     continue
                 elif computed[index] or kind is Result:
@@ -255,6 +258,12 @@ class BodyValidator:
             self._define(result, ty, scope)
         elif ty is not None and kind not in _OPTIONAL_RESULTS:
             raise ValidationError(f"it gives {ty}, so it needs a result")
+
+    def _store(self, store: s.Store, scope: _Scope) -> None:
+        """What ``_simple`` would do, for the commonest statement."""
+        self._use((store.pointer, store.value))
+        STATEMENT_RULES[s.Store](self._typifier, store)
+        self._mark(store.pointer, _WRITE)
 
     def _define(self, result: Operand, ty: Type | None, scope: _Scope) -> None:
         if not (self._function.expressions.owns(result) and type(self._nodes[result]) is Result):
@@ -382,6 +391,7 @@ _V = BodyValidator
 _CHECKS: dict[type, Callable[[BodyValidator, Any, _Scope], bool | None]] = {
     **dict.fromkeys(STATEMENT_RULES, _V._simple),
     s.Emit: _V._emit,
+    s.Store: _V._store,
     s.Block: lambda validator, block, scope: validator._block(block.body),
     s.If: _V._if,
     s.Switch: _V._switch,
@@ -402,7 +412,6 @@ _EFFECTS: dict[type, Callable[[BodyValidator, Any], None]] = {
     e.CooperativeLoad: lambda v, node: v._cooperate(node.pointer, _READ),
     e.CooperativeMultiplyAdd: lambda v, node: v._cooperate(),
     s.SourceLine: _V._source_line,
-    s.Store: lambda v, node: v._mark(node.pointer, _WRITE),
     s.Call: _V._call,
     s.ControlBarrier: _V._barrier,
     s.MemoryBarrier: _V._barrier,
