@@ -91,6 +91,7 @@ def test_entry_points_that_share_a_deep_chain_of_calls(growth):
 
         def run():
             editor = b.finish().edit()
+            assert not any(entry_point.descriptors for entry_point in spvfast.reflect(editor.module).entry_points)
             for entry_point in editor.module.entry_points:
                 assert len(entry_point.interface) == 4 and entry_point.execution_modes
                 editor.remove(entry_point)
@@ -98,7 +99,7 @@ def test_entry_points_that_share_a_deep_chain_of_calls(growth):
 
         return run
 
-    growth("10x the entry points over 10x the calls: list, read and remove", job(2_000), job(20_000), most=15)
+    growth("10x the entry points over 10x the calls: list, reflect and remove", job(2_000), job(20_000), most=15)
 
 
 def test_builder(benchmark, report):

@@ -80,7 +80,8 @@ class EntryPoint:
 
     @cached_property
     def execution_modes(self) -> list[Mode]:
-        declared = self._source.modes.get(self.id, ())
+        module = self._source.module
+        declared = (instruction.operands[1:] for instruction in module._structure.modes_of(module, self.id))
         return [Mode(mode, tuple(map(self._mode_operand, operands))) for mode, *operands in declared]
 
     def mode(self, mode: ExecutionMode) -> tuple[Any, ...] | None:

@@ -80,15 +80,6 @@ class Source:
         """The access bits of each variable that any entry point uses."""
         return self.graph.variables_of(*(row[2] for row in self.table.rows(Op.EntryPoint)))
 
-    @cached_property
-    def modes(self) -> dict[int, list[tuple[Any, ...]]]:
-        """By function, each execution mode followed by its operands."""
-        modes: dict[int, list[tuple[Any, ...]]] = {}
-        for instruction in self.module.find(Op.ExecutionMode, Op.ExecutionModeId):
-            operands = instruction.operands
-            modes.setdefault(operands[0], []).append(operands[1:])
-        return modes
-
     def name(self, id: int, member: int | None = None) -> str | None:
         """Compilers give an empty name to what has none."""
         return self.module.name_of(id, member) or None

@@ -9,12 +9,13 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport strncmp
 
 from spvfast._native cimport constants as spv
-from spvfast._native.buffer cimport WordBuffer, free_buffer, put_word, put_words
+from spvfast._native.buffer cimport WordBuffer, put_word, put_words
 from spvfast._native.grammar cimport (
     Entry, find_entry, find_instruction_set, group_of, is_debug_info_set, is_non_semantic_set, result_word,
 )
 from spvfast._native.layout cimport is_variable
 from spvfast._native.module cimport ModuleBase
+from spvfast._native.reach cimport Link, Reach, add_link, find_reached, links_in, open_reach
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport (
     Stream, definition, definition_of, instruction_at, length_of, opcode_of, result_of, result_type_of, source_id,
@@ -32,6 +33,8 @@ cdef enum:
     OWN_BITS = 7
     # What must be assumed of a reference that goes where it cannot be followed.
     ESCAPES = READ | WRITE
+    # Among a link's flags: it leads to a variable, if only to mention it.
+    MENTIONED = 8
 
 cdef enum Flow:
     # Values below these are bits that the operand gets in any case.
@@ -62,8 +65,6 @@ cdef struct Node:
     uint16_t access
     uint8_t role            # For a type, that of its values.
     uint8_t is_global
-    uint8_t is_reached      # This and the next are 0 except during `variables_of`.
-    uint8_t gathered
 
 
 @cython.final
@@ -74,12 +75,17 @@ cdef class AccessGraph:
     cdef Node* nodes
     cdef WordBuffer* edges
     cdef uint32_t owner
+    cdef Reach reach
+    cdef WordBuffer* roots
 
     def __cinit__(self, ModuleBase module not None):
         self.module = module
         self.stream = &module.stream
         self.nodes = <Node*>allocate_zeroed(&self.scratch, sizeof(Node) * self.stream.id_limit)
         self.edges = allocate_buffer(&self.scratch)
+        self.roots = allocate_buffer(&self.scratch)
+        open_reach(&self.reach, self.stream.id_limit, &self.scratch)
+        self.reach.list_links, self.reach.context = list_owned, <void*>self
         self.classify()
         self.connect()
         self.propagate()
@@ -89,56 +95,40 @@ cdef class AccessGraph:
 
     def variables_of(self, *functions):
         """The access bits of each global variable that these functions, or those that they call, mention."""
-        cdef WordBuffer reached = WordBuffer(NULL, 0, 0)
-        cdef uint32_t id
+        cdef Link link
         cdef size_t i
         cdef list roots = [table_id(self.stream, function) for function in functions]
         cdef dict found = {}
-        # No Python code runs while the nodes are marked, so another thread never sees the marks.
-        try:
-            for id in roots:
-                self.reach(id, &reached)
-            self.gather(&reached)
-            for i in range(reached.count):
-                id = reached.words[i]
-                if self.nodes[id].is_global and self.nodes[id].role != FUNCTION:
-                    found[source_id(self.stream, id)] = self.nodes[id].gathered
-        finally:
-            for i in range(reached.count):
-                self.nodes[reached.words[i]].is_reached = self.nodes[reached.words[i]].gathered = 0
-            free_buffer(&reached)
+        # No Python code runs from here on, so another thread never sees a search half done.
+        self.roots.count = 0
+        for root in roots:
+            put_word(self.roots, root)
+        for i in range(<size_t>find_reached(&self.reach, self.roots.words, self.roots.count)):
+            link = links_in(self.reach.found)[i]
+            if link.flags:
+                found[source_id(self.stream, link.id)] = link.flags & OWN_BITS
         return found
 
     def access_of(self, uint32_t id):
         """The access bits of a pointer or handle, such as a kernel's parameter."""
         return self.nodes[table_id(self.stream, id)].access & OWN_BITS
 
-    cdef inline Edge* edge(self, uint32_t number) noexcept:
+    cdef inline Edge* edge(self, uint32_t number) noexcept nogil:
         return <Edge*>self.edges.words + (number - 1)
 
-    cdef inline int reach(self, uint32_t id, WordBuffer* reached) except -1:
-        if not self.nodes[id].is_reached:
-            put_word(reached, id)
-            self.nodes[id].is_reached = True
-        return 0
-
-    cdef int gather(self, WordBuffer* reached) except -1:
-        """Add the functions and globals that those in `reached` lead to."""
+    cdef int link_owned(self, uint32_t id) except -1 nogil:
         cdef const Edge* edge
-        cdef uint32_t number
-        cdef size_t done = 0
-        while done < reached.count:
-            number = self.nodes[reached.words[done]].first_owned
-            done += 1
-            while number:
-                edge = self.edge(number)
-                number = edge.next_of_owner
-                self.reach(edge.operand, reached)
-                if self.nodes[edge.operand].role != FUNCTION:
-                    self.nodes[edge.operand].gathered |= self.resource_access(edge)
+        cdef uint32_t number = self.nodes[id].first_owned
+        while number:
+            edge = self.edge(number)
+            number = edge.next_of_owner
+            if self.nodes[edge.operand].role == FUNCTION:
+                add_link(&self.reach, edge.operand, 0)
+            else:
+                add_link(&self.reach, edge.operand, MENTIONED | self.resource_access(edge))
         return 0
 
-    cdef uint8_t resource_access(self, const Edge* edge) noexcept:
+    cdef uint8_t resource_access(self, const Edge* edge) noexcept nogil:
         cdef const uint32_t* variable = definition(self.stream, edge.operand)
         cdef uint32_t access = carried(edge, self.nodes[edge.user].access)
         # Loading an image's handle does not read the image.
@@ -314,7 +304,11 @@ cdef class AccessGraph:
         return 0
 
 
-cdef inline uint16_t carried(const Edge* edge, uint32_t access) noexcept:
+cdef int list_owned(Reach* reach, uint32_t id) except -1 nogil:
+    return (<AccessGraph>reach.context).link_owned(id)
+
+
+cdef inline uint16_t carried(const Edge* edge, uint32_t access) noexcept nogil:
     """What an edge's operand gets from a user that has this access."""
     if edge.flow & LOADED:
         access <<= LEVEL

@@ -1,12 +1,13 @@
 """Order the globals by what they need, and complete the entry points' interfaces."""
 
-from libc.stdint cimport UINT32_MAX, uint8_t
+from libc.stdint cimport uint8_t
 
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport (
     HEADER_WORDS, VERSION_WORD, WordBuffer, begin_instruction, end_instruction, put_word, put_words,
 )
 from spvfast._native.layout cimport ANYWHERE, GLOBALS, is_type, is_variable, section_of
+from spvfast._native.reach cimport Link, Reach, add_link, find_reached, found_link, links_in, open_reach
 from spvfast._native.rewrite cimport rebuild
 from spvfast._native.scratch cimport allocate_buffer, allocate_zeroed
 from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_at, opcode_of, source_id
@@ -82,40 +83,21 @@ cdef uint32_t prerequisite(const Globals* found, uint32_t user, uint32_t id) noe
     return place
 
 
-cdef enum:
-    SHORT_LIST = 32
-
-cdef uint32_t PENDING = UINT32_MAX
-
-
-# What each function, variable and constant that may hold pointers leads to. In place of one whose own list is short
-# stands that list, so the calls that many entry points share are walked once and not once for each.
-cdef struct Graph:
-    const Stream* stream
-    uint32_t* starts        # Per id: where its list in `edges` starts, or PENDING, or 0 until it is asked for.
-    WordBuffer* edges       # Lists of ids, each behind its length.
-    uint32_t* mentioned_by  # Per id: the last whose list took it.
-    uint32_t* reached       # Per id: 1 + the index of the last entry point that reached it,
-    uint32_t* listed        # and of the last that lists it.
-    WordBuffer* queue
-
-
 cdef int complete_interfaces(Stream* stream, Scratch* scratch) except -1 nogil:
-    cdef size_t start, size = 4 * <size_t>stream.id_limit
-    cdef uint32_t* tables = <uint32_t*>allocate_zeroed(scratch, 4 * size)
-    cdef Graph graph = Graph(
-        stream, tables, allocate_buffer(scratch), tables + size // 4, tables + size // 2, tables + 3 * (size // 4),
-        allocate_buffer(scratch),
-    )
     cdef WordBuffer* out = allocate_buffer(scratch)
+    cdef WordBuffer* unlisted = allocate_buffer(scratch)
     cdef uint32_t index, copied = 0
+    cdef size_t start
+    cdef Reach reach
+    open_reach(&reach, stream.id_limit, scratch)
+    reach.list_links, reach.context = list_mentions, stream
     for index in range(stream.count):
-        if opcode_at(stream, index) == spv.OpEntryPoint and find_unlisted(&graph, index):
+        if opcode_at(stream, index) == spv.OpEntryPoint and find_unlisted(&reach, index, unlisted):
             put_words(out, stream.words + copied, stream.offsets[index] - copied)
             copied = stream.offsets[index + 1]
             start = begin_instruction(out, spv.OpEntryPoint)
             put_words(out, instruction_at(stream, index) + 1, copied - stream.offsets[index] - 1)
-            put_words(out, graph.queue.words, graph.queue.count)
+            put_words(out, unlisted.words, unlisted.count)
             end_instruction(out, start)
     if copied == 0:
         return 0
@@ -123,94 +105,35 @@ cdef int complete_interfaces(Stream* stream, Scratch* scratch) except -1 nogil:
     return rebuild(stream, out, stream.id_limit)
 
 
-# Leave in the queue the variables that the entry point lacks, and say whether there are any.
-cdef bint find_unlisted(Graph* graph, uint32_t entry_point) except -1 nogil:
-    cdef const Stream* stream = graph.stream
-    cdef WordBuffer* queue = graph.queue
-    cdef uint32_t at, id, stamp = entry_point + 1
-    cdef const uint32_t* edges
-    cdef size_t done = 0, kept = 0
+# Put in `unlisted` the variables that the entry point lacks, and say whether there are any.
+cdef bint find_unlisted(Reach* reach, uint32_t entry_point, WordBuffer* unlisted) except -1 nogil:
+    cdef const Stream* stream = <const Stream*>reach.context
+    cdef const uint32_t* function = instruction_at(stream, entry_point) + 2
+    cdef size_t at, count = find_reached(reach, function, leads_on(definition(stream, function[0])))
+    cdef Link* listed
     for at in range(stream.offsets[entry_point] + 3, stream.offsets[entry_point + 1]):
-        if stream.mask[at]:
-            graph.listed[stream.words[at]] = stamp
-    queue.count = 0
-    id = instruction_at(stream, entry_point)[2]
-    if leads_on(definition(stream, id)):
-        write_lists(graph, id)
-        put_word(queue, id)
-        graph.reached[id] = stamp
-    while done < queue.count:
-        id = queue.words[done]
-        done += 1
-        if graph.listed[id] != stamp and belongs_in_interface(stream, definition(stream, id)):
-            queue.words[kept] = id
-            kept += 1
-        edges = graph.edges.words + graph.starts[id]
-        for at in range(graph.edges.words[graph.starts[id] - 1]):
-            if graph.reached[edges[at]] != stamp:
-                graph.reached[edges[at]] = stamp
-                put_word(queue, edges[at])
-    queue.count = kept
-    return kept != 0
+        listed = found_link(reach, stream.words[at] * stream.mask[at])
+        if listed != NULL:
+            listed.flags = False
+    unlisted.count = 0
+    for at in range(count):
+        if links_in(reach.found)[at].flags:
+            put_word(unlisted, links_in(reach.found)[at].id)
+    return unlisted.count != 0
 
 
-# Write the list of `id`, after those of all that it leads to. The empty queue serves as the stack of the search:
-# triples of an id, the word to go on from and the end of its words.
-cdef int write_lists(Graph* graph, uint32_t id) except -1 nogil:
-    cdef const Stream* stream = graph.stream
-    cdef WordBuffer* path = graph.queue
-    cdef uint32_t* top
-    if not graph.starts[id]:
-        enter(graph, id)
-    while path.count:
-        top = path.words + path.count - 3
-        if top[1] == top[2]:
-            path.count -= 3
-            write_list(graph, top[0], top[2])
-            continue
-        id = stream.words[top[1]] * stream.mask[top[1]]
-        top[1] += 1
-        if id and not graph.starts[id] and leads_on(definition(stream, id)):
-            enter(graph, id)
-    return 0
-
-
-cdef int enter(Graph* graph, uint32_t id) except -1 nogil:
-    cdef const Stream* stream = graph.stream
-    cdef uint32_t first = stream.definitions[id] - 1, stop = first + 1
+# The functions, the variables and the constants that may hold pointers, with a flag on what an interface lists.
+cdef int list_mentions(Reach* reach, uint32_t id) except -1 nogil:
+    cdef const Stream* stream = <const Stream*>reach.context
+    cdef uint32_t at, other, first = stream.definitions[id] - 1, stop = first + 1
     if opcode_at(stream, first) == spv.OpFunction:
         while stop < stream.count and opcode_at(stream, stop) not in (spv.OpFunctionEnd, spv.OpFunction):
             stop += 1
-    cdef uint32_t[3] frame = [id, stream.offsets[first], stream.offsets[stop]]
-    graph.starts[id] = PENDING
-    return put_words(graph.queue, frame, 3)
-
-
-cdef int write_list(Graph* graph, uint32_t id, uint32_t stop) except -1 nogil:
-    cdef const Stream* stream = graph.stream
-    cdef uint32_t at, other, inner, length, edge, start = graph.edges.count + 1
-    put_word(graph.edges, 0)
-    for at in range(stream.offsets[stream.definitions[id] - 1], stop):
-        other = stream.words[at] * stream.mask[at]
-        inner = graph.starts[other]
-        if not inner or other == id:
-            continue
-        length = PENDING if inner == PENDING else graph.edges.words[inner - 1]
-        if length > SHORT_LIST or belongs_in_interface(stream, definition(stream, other)):
-            add_edge(graph, id, other)
-        else:
-            for edge in range(inner, inner + length):
-                add_edge(graph, id, graph.edges.words[edge])
-    graph.edges.words[start - 1] = graph.edges.count - start
-    graph.starts[id] = start
+    for at in range(stream.offsets[first], stream.offsets[stop]):
+        other = stream.words[at] if stream.mask[at] else id
+        if other != id and leads_on(definition(stream, other)):
+            add_link(reach, other, belongs_in_interface(stream, definition(stream, other)))
     return 0
-
-
-cdef inline int add_edge(Graph* graph, uint32_t id, uint32_t other) except -1 nogil:
-    if graph.mentioned_by[other] == id:
-        return 0
-    graph.mentioned_by[other] = id
-    return put_word(graph.edges, other)
 
 
 cdef inline bint leads_on(const uint32_t* instruction) noexcept nogil:
