@@ -6,7 +6,7 @@ import os
 
 from ._native.linking import link_modules
 from ._native.remap import CompactIds
-from .errors import LinkError
+from .errors import Error, LinkError
 from .module import Module, load
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ def link(
         raise LinkError("there is nothing to link; at least one module is needed")
     if len(labels) != len(inputs):
         raise LinkError(f"there are {len(labels)} names for {len(inputs)} modules; each needs one")
-    loaded = tuple(map(_as_module, inputs))
+    loaded = tuple(map(_as_module, inputs, labels))
     major, minor = _common_version(loaded, labels, use_highest_version)
     linked = link_modules(loaded, labels, major << 16 | minor << 8, create_library, allow_partial_linkage)
     return CompactIds()(linked)
@@ -51,10 +51,14 @@ def _label(position: int, source: object) -> str:
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else f"module {position}"
 
 
-def _as_module(source: Module | Path | Data) -> Module:
-    if isinstance(source, Module):
-        return source
-    return load(source) if isinstance(source, str | os.PathLike) else Module(source)
+def _as_module(source: Module | Path | Data, label: str) -> Module:
+    if isinstance(source, str | os.PathLike):
+        return load(source)
+    try:
+        return source if isinstance(source, Module) else Module(source)
+    except Error as error:
+        error.add_note(f"in {label}")
+        raise
 
 
 def _common_version(modules: tuple[Module, ...], labels: tuple[str, ...], use_highest: bool) -> tuple[int, int]:

@@ -267,6 +267,45 @@ def test_a_version_that_lacks_what_a_module_uses_is_refused():
         link([old, binary()], use_highest_version=True, names=["old", "new"])
 
 
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (
+            {
+                "head": "OpCapability SampledBuffer",
+                "declarations": "%image = OpTypeImage %uint Buffer 0 0 0 1 Unknown\n%both = OpTypeSampledImage %image",
+            },
+            "a sampled image of the dimension Buffer",
+        ),
+        (
+            {
+                "declarations": "%bool = OpTypeBool\n%true = OpConstantTrue %bool",
+                "body": "OpSelectionMerge %next None\nOpBranchConditional %true %next %next\n%next = OpLabel",
+            },
+            "a conditional branch whose two targets are the same",
+        ),
+    ],
+)
+def test_what_spirv_val_forbids_from_1_6_on_is_refused(parts, message):
+    old = bytes(shader(**parts))
+    assert spirv_tools.validation_error(old) is None
+    assert spirv_tools.validation_error(old[:4] + binary()[4:8] + old[8:])
+    with pytest.raises(LinkError, match=message):
+        link([old, binary()], use_highest_version=True)
+
+
+def test_a_buffer_that_does_not_load_is_named():
+    with pytest.raises(spvfast.ParseError) as caught:
+        link([binary(), b""], names=["good", "empty"])
+    assert caught.value.__notes__ == ["in empty"]
+
+
+def test_scripts_for_spirv_link_need_no_change(tmp_path):
+    (tmp_path / "in.spv").write_bytes(bytes(shader()))
+    result = run_spvfast("link", "--target-env", "spv1.6", "--verify-ids", "in.spv", "-o", "-", cwd=tmp_path)
+    assert result.stdout == link([shader()]).to_bytes()
+
+
 def test_an_unknown_instruction_is_refused_with_its_module():
     with pytest.raises(spvfast.UnsupportedError, match=r"module 1: .* unknown opcode 60000"):
         link([binary(), binary(instruction(60000, 1))])

@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--create-library", action="store_true", help="keep the exports")
     parser.add_argument("--allow-partial-linkage", action="store_true", help="keep imports that nothing exports")
     parser.add_argument("--use-highest-version", action="store_true", help="accept inputs of different SPIR-V versions")
+    # spirv-link's, so that scripts need no change. The result has the inputs' version, and its ids are always unique.
+    parser.add_argument("--target-env", help=argparse.SUPPRESS)
+    parser.add_argument("--verify-ids", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:

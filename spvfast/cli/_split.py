@@ -9,7 +9,7 @@ from .._terminal import printable
 from ..enums import Op
 from ..errors import ValidationError
 from ..passes import ExtractEntryPoint
-from ._io import blaming, load_input, write_output
+from ._io import UsageError, blaming, load_input, write_output
 
 _LONGEST_STEM = 120
 _DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # Windows has no files of these names.
@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.output == "-":
+        raise UsageError("-o names a folder here; `spvfast opt --extract-entry-point` writes one to standard output")
     module = load_input(arguments.input)
     entries = [(str(entry.operands[2]), entry.operands[0]) for entry in module.find(Op.EntryPoint)]
     with blaming(arguments.input):

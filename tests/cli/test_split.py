@@ -47,3 +47,8 @@ def test_the_input_is_not_overwritten(tmp_path):
 def test_a_module_without_entry_points_is_an_error(tmp_path):
     result = run_spvfast("split", stdin=corpus.case("link-array-types-b"), cwd=tmp_path)
     assert result.returncode == 1 and b"no entry point" in result.stderr
+
+
+def test_standard_output_is_no_folder(tmp_path):
+    result = run_spvfast("split", "-o", "-", stdin=corpus.case("split-entry-points-same-name"), cwd=tmp_path)
+    assert result.returncode == 2 and not list(tmp_path.iterdir())

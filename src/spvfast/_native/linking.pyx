@@ -62,15 +62,24 @@ cdef inline uint64_t hash_text(const char* text, uint64_t state) noexcept nogil:
     return mix(state, 0)
 
 
-cdef const char* retired_feature(const uint32_t* instruction, uint32_t version) noexcept nogil:
+cdef const char* retired_feature(const Stream* stream, uint32_t index, uint32_t version) noexcept nogil:
     """What the instruction uses that this version of SPIR-V no longer has, or NULL."""
+    cdef const uint32_t* instruction = instruction_at(stream, index)
+    cdef const uint32_t* image
     cdef uint32_t opcode = opcode_of(instruction)
     if opcode == spv.OpDecorate and instruction[2] == spv.Decoration_BufferBlock and version >= 0x00010400:
         return "the BufferBlock decoration"
     if opcode == spv.OpAtomicCompareExchangeWeak and version >= 0x00010400:
         return "OpAtomicCompareExchangeWeak"
-    if opcode == spv.OpLessOrGreater and version >= 0x00010600:
+    if version < 0x00010600:
+        return NULL
+    if opcode == spv.OpLessOrGreater:
         return "OpLessOrGreater"
+    if opcode == spv.OpBranchConditional and instruction[2] == instruction[3]:
+        return "a conditional branch whose two targets are the same"
+    image = definition_of(stream, instruction[2], spv.OpTypeImage) if opcode == spv.OpTypeSampledImage else NULL
+    if image != NULL and image[3] == spv.Dim_Buffer:
+        return "a sampled image of the dimension Buffer"
     return NULL
 
 
@@ -143,7 +152,7 @@ cdef class Linker:
         cdef uint32_t k, index
         for k in range(self.count):
             for index in range(self.inputs[k].count if self.inputs[k].words[VERSION_WORD] != self.version else 0):
-                feature = retired_feature(instruction_at(self.inputs[k], index), self.version)
+                feature = retired_feature(self.inputs[k], index, self.version)
                 if feature != NULL:
                     with gil:
                         version = f"SPIR-V {self.version >> 16}.{self.version >> 8 & 0xFF}"
