@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .. import ir
+from .._collector import full_collections_deferred
 from ..enums import AddressingModel, Capability, MemoryModel
 from ..errors import LimitError, ValidationError
 from ..module import Module
@@ -43,6 +44,7 @@ def write(module: ir.Module, options: Options | None = None) -> Module:
     return write_with_report(module, options)[0]
 
 
+@full_collections_deferred()
 def write_with_report(module: ir.Module, options: Options | None = None) -> tuple[Module, Report]:
     """As :func:`write`, and also what was declared and where the parts of external textures were bound."""
     options = Options() if options is None else options

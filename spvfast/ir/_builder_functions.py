@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from spvfast._collector import full_collections_deferred
+
 from ._arena import Handle
 from ._bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, ShaderStage
 from ._builder_flow import FlowMethods
@@ -76,7 +78,7 @@ class FunctionMethods(FlowMethods):
             emitter.fail(f"{label} cannot start inside another function; define it first")
         emitter.begin(function, label)
         try:
-            with emitter.block("function", entry_point) as block:
+            with full_collections_deferred(), emitter.block("function", entry_point) as block:
                 yield block
         finally:
             emitter.begin(Function(), None)

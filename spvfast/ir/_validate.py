@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+from spvfast._collector import full_collections_deferred
 from spvfast.errors import LimitError, ValidationError
 
 from . import _expressions as e
@@ -64,7 +65,8 @@ def validate(module: Module) -> ModuleInfo:
     expect_instance("the module", module, Module)
     sizes, info = vars(module).get("_validated", (None, None))
     if not isinstance(info, ModuleInfo) or sizes != _sizes(module):
-        info = _validate(module)
+        with full_collections_deferred():
+            info = _validate(module)
         vars(module)["_validated"] = _sizes(module), info
     return info
 

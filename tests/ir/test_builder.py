@@ -1,3 +1,4 @@
+import gc
 import pickle
 from contextlib import ExitStack
 
@@ -376,3 +377,12 @@ def test_a_module_survives_pickling():
         shader.buffer[shader.n] = shader.light.power
     module = shader.b.finish()
     assert backend.write(pickle.loads(pickle.dumps(module))) == backend.write(module)
+
+
+def test_the_garbage_collector_is_left_as_it_was_found():
+    before, b = gc.get_threshold(), ir.Builder()
+    with pytest.raises(ValidationError), b.compute():
+        backend.write(ir.Module())
+        assert gc.isenabled() and gc.get_threshold()[:2] == before[:2]
+        b.break_()
+    assert gc.get_threshold() == before
