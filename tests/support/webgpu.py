@@ -1,5 +1,6 @@
 """naga, as the judge of WGSL: the `wgpu` package on lavapipe."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -25,8 +26,15 @@ def compile_wgsl(text):
     return device().create_shader_module(code=text)
 
 
+def _with_zeroed_workgroup_memory(text, entry_point):
+    """WGSL promises it, but the package turns it off in naga."""
+    zeroing = "".join(f"{name} = {ty}();" for name, ty in re.findall(r"var<workgroup> (\w+): (?!.*atomic)(.*);", text))
+    return re.sub(rf"fn {entry_point}\([^{{]*{{", lambda head: f"{head[0]} {zeroing} workgroupBarrier();", text)
+
+
 def run_wgsl(text, resources, *, entry_point="main", constants=None):
     """One workgroup, over buffers of group 0 given as `run_compute` takes them. Returns their bytes afterwards."""
+    text = _with_zeroed_workgroup_memory(text, entry_point)
     gpu, buffers, layout, entries = device(), {}, [], []
     for binding, resource in resources.items():
         data = np.ascontiguousarray(resource if isinstance(resource, np.ndarray) else resource.data).tobytes()

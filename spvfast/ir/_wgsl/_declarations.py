@@ -134,10 +134,11 @@ class _Overrides(Scope):
     def _shortened(self, term: Term, ty: Type) -> Term:
         if term.value and not is_finite(term.value.value):
             raise lacks("infinity or NaN in an override")
+        spelling = self._spell(ty)
         if len(term.text) <= MAX_INLINE:
             return term
         name = self.out.namer.name("derived")
-        self.line(f"override {name}: {self._spell(ty)} = {term};")
+        self.line(f"override {name}: {spelling} = {term};")
         return Term(name, is_stable=True, is_fixed=True)
 
     def at_run_time(self, term: Term) -> Term:

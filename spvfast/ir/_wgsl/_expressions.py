@@ -8,7 +8,7 @@ from typing import Any
 from .. import _expressions as e
 from .._enums import DerivativeAxis, DerivativeControl
 from .._folding import fold
-from .._types import Matrix, Pointer, Scalar, Type, Vector, part_count
+from .._types import Matrix, Pointer, Scalar, Type, Vector, bool_, part_count, scalar_of
 from .._walk import operands
 from . import _images, _operators
 from ._globals import Resource
@@ -40,7 +40,7 @@ def translate(scope: Scope, handle: int) -> Term | Place | Resource:
         return literal_term(scope.out, value)
     term = _TRANSLATORS[kind](scope, node, ty)
     assert isinstance(term, Term)
-    return term._replace(is_fixed=kind in _CANNOT_FAIL)
+    return term._replace(is_fixed=kind in _CANNOT_FAIL or scalar_of(ty) is bool_)
 
 
 def takes_derivatives(node: e.Expression) -> bool:

@@ -50,12 +50,11 @@ class FunctionPrinter:
         self._declarations, self._out, self._info = declarations, declarations.out, info
         self._function, self._identity, self._interface = info.function, identity, interface
         self._scope = Scope(self._out, info.function.expressions.values, info.types, self._reference)
-        self._schedule = Schedule(info, interface is not None)
+        result = self._function.result
+        self._schedule = Schedule(info, spreads_result=bool(interface and result and result.binding is None))
         self._flow = Flow(self._scope, self._write_block)
         self._arguments: list[Term | Place | Resource] = []
         self._fence = Barrier.NONE
-        self._has_derivatives = self._has_branches = False
-        result = self._function.result
         self._result_type = interface.result_type if interface else result and self._out.spell(result.ty)
         self._writers: dict[type, Callable[[Any], None]] = {
             s.Block: self._flow.block,
@@ -163,7 +162,7 @@ class FunctionPrinter:
 
     def _barrier(self, node: s.ControlBarrier) -> None:
         """Wait, and order the memory of the memory barriers just before it too, as GLSL pairs them."""
-        if Barrier.SUB_GROUP in node.flags:
+        if Barrier.SUB_GROUP & node.flags:
             self._refuse_fence()
             self._declarations.subgroup_waiters.add(self._info)
         _synchronization.write_barrier(self._scope, Barrier(node.flags | self._fence & ~Barrier.SUB_GROUP))
@@ -200,10 +199,8 @@ class FunctionPrinter:
         term = _OPERATIONS[type(node)](self._scope, node)
         if self._is_used(node.result):
             self._name(node.result, term)
-        elif term.text.startswith("atomic") and term.text.endswith(")") and getattr(node, "compare", None) is None:
-            self._scope.line(f"{term};")
-        elif isinstance(node, s.WorkGroupUniformLoad):
-            self._scope.line(f"_ = {term};")
+        elif getattr(node, "compare", None) is None:  # A compare-exchange has been written already.
+            self._scope.line(f"{term};" if isinstance(node, s.AtomicOperation) else f"_ = {term};")
 
     def _cooperative_store(self, node: s.CooperativeStore) -> None:
         scope = self._scope
@@ -226,7 +223,7 @@ class FunctionPrinter:
         elif self._interface is None:
             scope.line(f"return {scope.term(node.value)};")
         else:
-            if members := result.binding is None and self._schedule.returned_members(node):
+            if members := self._schedule.returned_members(node):
                 outputs = scope.terms(*members)
             elif result.binding is None and isinstance(result.ty, Struct):
                 whole = scope.stable(scope.term(node.value))
@@ -268,9 +265,9 @@ class FunctionPrinter:
             self._info.root(handle),
             self._info.types[handle],
         )
-        if isinstance(root, e.GlobalRef) and Use.WRITE in use | (direct := callee.global_uses.get(root.variable, use)):
-            if root.variable in callee.global_uses and direct:
-                raise lacks("pointer arguments to a variable that the function also uses by name")
+        by_name = callee.global_uses.get(root.variable) if isinstance(root, e.GlobalRef) else None
+        if by_name and Use.WRITE in use | by_name:
+            raise lacks("pointer arguments to a variable that the function also uses by name")
         if root is scope.nodes[handle]:
             return place.text[2:-1] if isinstance(root, e.ArgumentRef) else f"&{place.text}"
         if isinstance(ty, Pointer) and ty.space is AddressSpace.Function:

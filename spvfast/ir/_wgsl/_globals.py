@@ -14,7 +14,7 @@ from .._enums import AddressSpace, ImageClass, ImageDimension, MemoryDecorations
 from .._module import GlobalVariable
 from .._namer import NameKey
 from .._types import Array, BindingArray, CombinedImageSampler, Image, Pending, Sampler, Type, f16
-from ._layout import ANY_ELEMENT, Layouts, Stored
+from ._layout import Layouts, Stored
 from ._literals import is_finite, literal_term
 from ._output import Output, array_type
 from ._places import Elements, Place
@@ -145,7 +145,7 @@ class Globals:
         self.meanings[handle] = Place(name, variable.ty, stored.form)
         attributes = self._bind(handle, variable.binding) if variable.binding else ""
         for decoration in MemoryDecorations.COHERENT, MemoryDecorations.VOLATILE:
-            attributes += f"@{str(decoration.name).lower()} " * (decoration in variable.memory)
+            attributes += f"@{str(decoration.name).lower()} " * bool(decoration & variable.memory)
         return [f"{attributes}var<{self._space(handle, variable)}> {name}: {stored.text};"]
 
     def _initializer(self, handle: int, variable: GlobalVariable) -> str:
@@ -166,16 +166,14 @@ class Globals:
 
     def _stored(self, handle: int, variable: GlobalVariable) -> Stored:
         ty, layouts, atomics = variable.ty, self._layouts[variable.space], frozenset(self._usage.atomics[handle])
-        pending = ty.size if isinstance(ty, Array) and variable.space is AddressSpace.WorkGroup else None
-        if not (
-            isinstance(ty, Array | BindingArray) and (isinstance(ty, BindingArray) or isinstance(pending, Pending))
-        ):
-            return layouts.of(ty, atomics)
-        element = layouts.of(ty.base, frozenset(path[1:] for path in atomics if path[0] == ANY_ELEMENT))
-        if isinstance(pending, Pending):
-            text = f"array<{element.text}, {self._out.names[NameKey.Override(pending.override)]}>"
-        else:
+        if isinstance(ty, BindingArray):
+            element = layouts.of(ty.base, frozenset(path[1:] for path in atomics))
             text = array_type(element.text, ty.size, "binding_array")
+        elif isinstance(ty, Array) and isinstance(ty.size, Pending) and variable.space is AddressSpace.WorkGroup:
+            element = layouts.of(ty.base, frozenset(path[1:] for path in atomics))
+            text = f"array<{element.text}, {self._out.names[NameKey.Override(ty.size.override)]}>"
+        else:
+            return layouts.of(ty, atomics)
         return element._replace(text=text, form=Elements(element.form))
 
     def _resource(self, handle: int, variable: GlobalVariable, name: str) -> list[str]:

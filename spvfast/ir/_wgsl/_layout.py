@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from spvfast.errors import UnsupportedError
 
 from .._enums import AddressSpace
+from .._limits import MAX_TYPE_DEPTH
 from .._namer import Namer
-from .._types import Array, Atomic, Matrix, Scalar, Struct, StructMember, Type, Vector, f16, round_up, u32
+from .._types import Array, Atomic, Matrix, Scalar, Struct, StructMember, Type, Vector, f16, part_type, round_up, u32
 from ._names import KEYWORDS
 from ._output import Output, array_type, check_size
-from ._places import AtomicCell, Elements, Form, Members, Rows
+from ._places import AtomicCell, Elements, Form, Members, Rows, Scattered
 from ._text import lacks
 
 ANY_ELEMENT = -1
@@ -38,11 +42,16 @@ class _Request(NamedTuple):
     packed: bool = False
     """Whether vectors are taken apart, which lowers their alignment to that of a scalar."""
     span: int = 0
-    """The size that a struct is padded to."""
+    """The size to pad it to, if it becomes a struct."""
 
     def part(self, ty: Type, step: int) -> _Request:
-        paths = frozenset(path[1:] for path in self.atomics if path[0] == step)
-        return self._replace(ty=ty, atomics=paths, span=0)
+        return self._replace(ty=ty, atomics=_by_step(self.atomics).get(step, frozenset()), span=0)
+
+
+@lru_cache(maxsize=MAX_TYPE_DEPTH * 2)  # Enough that a struct's paths are sorted once for all of its members.
+def _by_step(paths: Paths) -> dict[int, Paths]:
+    """What is left of the paths that start with each step."""
+    return {step: frozenset(path[1:] for path in group) for step, group in groupby(sorted(paths), itemgetter(0))}
 
 
 class _Field(NamedTuple):
@@ -89,7 +98,10 @@ class Layouts:
         return stored._replace(form=stored.form or Elements(None))
 
     def _matrix(self, ty: Matrix, request: _Request) -> Stored:
-        held = Matrix(ty.rows, ty.columns, ty.scalar) if request.row_major else ty
+        held = _held(ty, request)
+        if scattered := self._scatter(request, 0, "column", self._out.namer.sanitize):
+            label = f"Columns_{self._out.namer.sanitize(str(held))}"
+            return self._declare(label, scattered[0], request.span)._replace(form=scattered[1])
         if request.matrix_stride == held.column.alignment and not (request.packed or request.atomics):
             stored = Stored(self._out.spell(held), held.byte_size, held.alignment)
         else:
@@ -103,7 +115,7 @@ class Layouts:
             return Stored(array_type(element.text, ty.size), 0, 1, Elements(element.form))
         if self._is_uniform and stride % 16:
             raise _misfit(f"{ty} has a stride of {stride} bytes in a uniform buffer")
-        element = self._fitted(inner._replace(span=stride * isinstance(ty.base, Struct)), stride, stride)
+        element = self._fitted(inner._replace(span=stride * isinstance(ty.base, Struct | Matrix)), stride, stride)
         text, form = element.text, element.form and Elements(element.form)
         if round_up(element.size, element.alignment) != stride:
             label = f"Padded_{self._out.namer.sanitize(text)}"
@@ -119,33 +131,47 @@ class Layouts:
                 return stored
         raise _misfit(f"{request.ty} has {room} bytes at offset {offset}")
 
+    def _scatter(
+        self, request: _Request, offset: int, name: str, fresh: Callable[[str], str]
+    ) -> tuple[list[_Field], Form] | None:
+        """A member for each part of a vector or matrix, if a uniform buffer can have it neither whole nor as an array.
+
+        WGSL does allow matrices of two rows and of f16 there, but naga misplaces or fails to compile some.
+        """
+        ty, stride = request.ty, request.matrix_stride
+        if not (self._is_uniform and isinstance(ty, Vector | Matrix)):
+            return None
+        if isinstance(ty, Vector):
+            held: Vector | Matrix = ty
+            labels, stride = "xyzw"[: ty.size], ty.scalar.width
+            is_needed = request.packed or offset % ty.alignment != 0
+        else:
+            held = _held(ty, request)
+            labels, is_needed = "abcd"[: held.columns], held.rows == 2 or stride != held.alignment or stride < 16
+        part = self.of(part_type(held), frozenset())
+        if not is_needed or offset % part.alignment or stride % part.alignment:
+            return None
+        fields = [_Field(fresh(f"{name}_{label}"), offset + i * stride, part) for i, label in enumerate(labels)]
+        form = Scattered(tuple(f".{field.name}" for field in fields))
+        return fields, Rows(held, form) if request.row_major else form
+
     def _struct(self, ty: Struct, request: _Request) -> Stored:
         count = len(ty.members)
-        names: list[tuple[str, ...]] = [(self._out.member_name(ty, index),) for index in range(count)]
+        names = [self._out.member_name(ty, index) for index in range(count)]
+        fresh, suffixes = _names_other_than(frozenset(names)), [f".{name}" for name in names]
         forms: list[Form | None] = [None] * count
-        taken, fields = {name for (name,) in names}, []
-        namer = Namer(keywords=KEYWORDS)
-
-        def fresh(label: str) -> str:
-            while (name := namer.name(label)) in taken:
-                pass
-            return name
-
+        fields: list[_Field] = []
         order = sorted(range(count), key=lambda index: ty.members[index].offset * self._has_offsets)
-        ends = [*(ty.members[index].offset for index in order[1:]), None]
-        for index, end in zip(order, ends, strict=True):
+        for index, end in zip(order, [*(ty.members[index].offset for index in order[1:]), None], strict=True):
             member = ty.members[index]
             inner = request.part(member.ty, index)
             inner = inner._replace(matrix_stride=member.effective_matrix_stride, row_major=member.row_major)
-            vector = member.ty
-            if self._is_uniform and isinstance(vector, Vector) and (request.packed or member.offset % vector.alignment):
-                # An array of scalars would have a stride that uniform buffers forbid.
-                scalar = self.of(vector.scalar, frozenset())
-                names[index] = tuple(fresh(f"{names[index][0]}_{axis}") for axis in "xyzw"[: vector.size])
-                fields += [_Field(name, member.offset + i * scalar.size, scalar) for i, name in enumerate(names[index])]
+            if scattered := self._scatter(inner, member.offset, names[index], fresh):
+                fields += scattered[0]
+                suffixes[index], forms[index] = "", scattered[1]
             else:
                 stored = self._member(member, inner, end) if self._has_offsets else self._stored(inner)
-                fields.append(_Field(names[index][0], member.offset, stored))
+                fields.append(_Field(names[index], member.offset, stored))
                 forms[index] = stored.form
         if self._has_offsets and fields[0].offset:
             fields.insert(0, _Field(fresh("padding"), 0, self.of(f16 if fields[0].offset % 4 else u32, frozenset())))
@@ -153,7 +179,7 @@ class Layouts:
         is_alike = not any(forms) and len(fields) == count and order == list(range(count))
         if is_alike and self._out.spellings.setdefault(ty, stored.text) == stored.text:
             return stored
-        return stored._replace(form=Members(tuple(names), tuple(forms)))
+        return stored._replace(form=Members(tuple(suffixes), tuple(forms)))
 
     def _member(self, member: StructMember, request: _Request, end: int | None) -> Stored:
         room = None if end is None else end - member.offset
@@ -163,7 +189,7 @@ class Layouts:
             raise _misfit(f"{member.ty} does not have whole 16-byte rows to itself in a uniform buffer")
         return stored
 
-    def _declare(self, ty: Struct, fields: list[_Field], span: int) -> Stored:
+    def _declare(self, origin: Struct | str, fields: list[_Field], span: int) -> Stored:
         alignment = max(field.stored.alignment for field in fields)
         size = round_up(max(span, fields[-1].offset + fields[-1].stored.size), alignment)
         starts = [*((field.offset, field.stored.alignment) for field in fields), (size, alignment)]
@@ -171,7 +197,23 @@ class Layouts:
         for field, ((start, _), (end, step)) in zip(fields, pairwise(starts), strict=True):
             is_short = self._has_offsets and round_up(start + field.stored.size, step) != end
             lines.append(f"@size({end - start}) " * is_short + f"{field.name}: {field.stored.text}")
-        return Stored(self._out.struct(ty, lines), size, alignment, is_aggregate=True)
+        return Stored(self._out.struct(origin, lines), size, alignment, is_aggregate=True)
+
+
+def _held(ty: Matrix, request: _Request) -> Matrix:
+    """The column-major matrix that has the same bytes."""
+    return Matrix(ty.rows, ty.columns, ty.scalar) if request.row_major else ty
+
+
+def _names_other_than(taken: frozenset[str]) -> Callable[[str], str]:
+    namer = Namer(keywords=KEYWORDS)
+
+    def fresh(label: str) -> str:
+        while (name := namer.name(label)) in taken:
+            pass
+        return name
+
+    return fresh
 
 
 def _misfit(fact: str) -> UnsupportedError:

@@ -80,6 +80,9 @@ class WgslNamer(Namer):
             if name and is_free and re.fullmatch(r"(?!_$|__|_e\d+$)[A-Za-z_]\w*", name, re.ASCII):
                 self.names[key] = name
                 self._kept.add(name)
+        for handle, override in module.overrides.items():
+            label = override.name or ("derived" if override.id is None else f"constant_{override.id}")
+            self.assign(NameKey.Override(handle), label)
         self.name_module(module)
 
     def name(self, label: str) -> str:

@@ -96,11 +96,13 @@ def conversion_term(scope: Scope, node: e.As, ty: Type) -> Term:
         return scope.term(node.value)
     old, new = scalar_of(source), scalar_of(ty)
     if old and new and old.is_integer and new.is_integer and (old.width == new.width or not node.bitcast):
-        value = scope.term(node.value)
+        # naga fails to convert some 64-bit constants once overrides have their values.
+        value = scope.at_run_time(scope.term(node.value)) if old.width == 8 else scope.term(node.value)
         if old.width < new.width and old.kind is not new.kind:  # naga would extend by the sign of the target.
             value = call(str(shaped(Scalar(old.kind, new.width), component_count(ty))), value)
         return call(str(ty), value)
-    (value,) = run_time_operands(scope, node.value)
+    can_fail = node.bitcast or new is not f32 or old is f64
+    (value,) = run_time_operands(scope, node.value) if can_fail else scope.terms(node.value)
     return _bitcast(scope, value, source, ty) if node.bitcast else call(scope.out.spell(ty), value)
 
 

@@ -62,6 +62,8 @@ class Output:
             raise lacks("device addresses")
         if ty.space not in POINTER_SPACES:
             raise lacks(f"pointer arguments into {ty.space.name} memory that naga accepts")
+        if not ty.base.is_constructible:
+            raise lacks(f"pointer arguments to {ty.base}")
         return f"ptr<{POINTER_SPACES[ty.space]}, {self.spell(ty.base)}>"
 
     def member_name(self, ty: Struct, index: int) -> str:

@@ -39,15 +39,26 @@ class AtomicCell(Form):
 
 @dataclass(frozen=True)
 class Members(Form):
-    """A struct. A vector with several names lies in that many scalar members of memory that is never written."""
+    """A struct, with the suffix that leads to each member."""
 
-    names: tuple[tuple[str, ...], ...]
+    suffixes: tuple[str, ...]
     forms: tuple[Form | None, ...]
 
     def part(self, out: Output, place: Place, index: int | str) -> Place:
         assert isinstance(index, int)
-        ty, texts = part_type(place.ty, index), [f"{place.text}.{name}" for name in self.names[index]]
-        return Place(texts[0] if len(texts) == 1 else f"{ty}({', '.join(texts)})", ty, self.forms[index])
+        return Place(place.text + self.suffixes[index], part_type(place.ty, index), self.forms[index])
+
+
+@dataclass(frozen=True)
+class Scattered(Form):
+    """A vector or matrix, in memory that is never written, whose parts are members of a struct."""
+
+    suffixes: tuple[str, ...]
+
+    def part(self, out: Output, place: Place, index: int | str) -> Place:
+        texts = [place.text + suffix for suffix in self.suffixes]
+        text = texts[index] if isinstance(index, int) else f"{place.ty}({', '.join(texts)})[{index}]"
+        return Place(text, part_type(place.ty))
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ SUBSTITUTED = (Pointer, BindingArray, *HANDLE_TYPES)
 class Schedule:
     """A *run* is a stretch of a block in which no statement acts, so that a load may move within it."""
 
-    def __init__(self, function: FunctionInfo, is_entry_point: bool) -> None:
+    def __init__(self, function: FunctionInfo, spreads_result: bool) -> None:
         self._nodes, self._types = function.function.expressions.values, function.types
-        self._is_entry_point = is_entry_point
+        self._spreads_result = spreads_result
         self.uses = [0] * len(self._nodes)
         self._made_in = [-1] * len(self._nodes)
         self._used_in = [-2] * len(self._nodes)
@@ -37,7 +37,7 @@ class Schedule:
 
     def returned_members(self, statement: Return) -> tuple[Operand, ...] | None:
         """The parts of the struct that an entry point composes only to return it."""
-        node = None if statement.value is None or not self._is_entry_point else self._nodes[statement.value]
+        node = None if statement.value is None or not self._spreads_result else self._nodes[statement.value]
         return node.components if isinstance(node, Compose) and isinstance(node.ty, Struct) else None
 
     def _use(self, handles: Sequence[int], run: int) -> None:

@@ -32,7 +32,6 @@ class Scope:
         self.meanings: list[Term | Place | Resource | None] = [None] * len(nodes)
         self.lines: list[str] = []
         self.depth = 1
-        self.has_derivatives = False
         self._spare_number = len(nodes)
 
     def meaning(self, handle: int) -> Term | Place | Resource:
@@ -98,7 +97,7 @@ class Scope:
 
     def at_run_time(self, term: Term) -> Term:
         """``term`` in a form that makes what is computed from it wrap or overflow, and not fail to compile."""
-        return self.let(term)._replace(is_fixed=False) if term.is_fixed else term
+        return self.var(term) if term.is_fixed else term
 
     def helper(self, label: str, parameters: dict[str, Type], result: Type, *body: str) -> str:
         listed = ", ".join(f"{name}: {self.out.spell(ty)}" for name, ty in parameters.items())

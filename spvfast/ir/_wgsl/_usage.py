@@ -87,9 +87,9 @@ class Usage:
         for index, argument in enumerate(call.arguments):
             if isinstance(caller.types[argument], HANDLE_TYPES):
                 given, taken = self._holder(caller, argument), self._leader((callee, index))
+                self._roles[taken] |= self._roles[given] | Role.LOADED  # To naga, passing an image reads it.
                 if given != taken:
                     self._leaders[given] = taken
-                    self._roles[taken] |= self._roles[given]
 
     def _mark_atomic(self, function: FunctionInfo, pointer: Operand) -> None:
         nodes, steps = function.function.expressions.values, []
