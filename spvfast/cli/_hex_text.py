@@ -4,11 +4,12 @@ import re
 
 from ..errors import ParseError
 
-_SEPARATORS = b",{}"
-# The magic number, as one word or as four bytes, in either order.
+_SEPARATORS = b",{}[];"
 _START = (
-    rb"(?i)(?:\xef\xbb\xbf)?[\s,{]*+(?=(?P<word>(?:0?x)?0?(?:7230203|3022307))"
-    rb"|(?:0?x)?0?[37][\s,]++(?:0?x)?(?:0?2|23)[\s,])"
+    # What a C header has before its array: comments, directives and the declaration.
+    rb"(?i)(?:\xef\xbb\xbf)?(?:\s*+(?://|#)[^\n]*+)*+(?:[\w\s]++\[\w*+\]\s*+=)?[\s,{\[]*+"
+    # The magic number in either order: as one word, as four bytes, or at the start of a run of bytes.
+    rb"(?=(?P<word>(?:0?x)?0?(?:7230203|3022307)\b)|(?:0?x)?0?[37][\s,]++(?:0?x)?(?:0?2|23)[\s,]|07230203|03022307)"
 )
 
 

@@ -8,7 +8,7 @@ from spvfast import Op
 from spvfast.cli import main
 from spvfast.cli._as import _ENVIRONMENTS
 from tests.support import corpus, spirv_tools
-from tests.support.tools import run_spvfast, run_tool
+from tests.support.tools import ROOT, run_spvfast, run_tool
 from tests.support.words import binary, instruction
 
 EVERY_KIND = """; Version: 1.3
@@ -100,6 +100,7 @@ def words_of(data):
         lambda data: data.hex(" "),
         lambda data: data.hex(" ", 4),
         lambda data: data.hex(),
+        lambda data: data.hex("\n", -30),  # As by xxd -p, whose lines end within a word.
     ],
 )
 def test_hex_text_reads_as_in_spirv_dis(command, shader, spell):
@@ -111,6 +112,19 @@ def test_hex_text_may_come_with_the_braces_of_a_c_array(command, shader):
     expected = run_tool("spirv-dis", shader).stdout
     shader.write_text("\ufeff{\n" + ",".join(map(hex, words_of(shader.read_bytes()))) + "\n}\n", encoding="utf-8")
     assert command("dis", shader) == (0, expected, b"")
+
+
+@pytest.mark.parametrize("form", [["-x"], ["--vn", "blur"]])
+def test_hex_text_as_glslang_writes_it(command, tmp_path, form):
+    source = ROOT / "examples" / "shaders" / "blur.comp"
+    run_tool("glslang", "-V", source, "-o", tmp_path / "blur.spv")
+    run_tool("glslang", "-V", *form, source, "-o", tmp_path / "blur.h")
+    assert command("dis", tmp_path / "blur.h") == (0, run_tool("spirv-dis", tmp_path / "blur.spv").stdout, b"")
+
+
+def test_our_own_c_array_is_hex_text(command, shader, tmp_path):
+    command("opt", shader, "--format", "c", "-o", tmp_path / "shader.h")
+    assert command("dis", tmp_path / "shader.h") == (0, run_tool("spirv-dis", shader).stdout, b"")
 
 
 @pytest.mark.parametrize("token", ["0xg1", "0x123456789", "123456789"])
