@@ -17,7 +17,6 @@ DIRECTIVES = {
     "auto_pickle": False,
     "boundscheck": False,
     "cdivision": True,
-    "embedsignature": True,
     "wraparound": False,
 }
 

@@ -38,7 +38,7 @@ cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except
     stream.word_count = <uint32_t>word_count
     if 0 < bound <= longest and index_plainly(stream, bound):
         return 0
-    if index_plainly(stream, longest):
+    if index_plainly(stream, stream.word_count) or index_plainly(stream, longest):
         stream.id_limit = highest_id(stream) + 1
         return 0
     return index_sparsely(stream)

@@ -12,7 +12,7 @@ cdef extern from * nogil:
     static CYTHON_INLINE void expect_to_fill(void* memory, size_t size) {
     #ifdef MADV_HUGEPAGE
         size_t to_page = (size_t)(0 - (uintptr_t)memory) % 4096;
-        if (size >= (size_t)8 << 20) madvise((char*)memory + to_page, size - to_page, MADV_HUGEPAGE);
+        if (size >= (size_t)4 << 20) madvise((char*)memory + to_page, size - to_page, MADV_HUGEPAGE);
     #endif
     }
     """

@@ -20,6 +20,7 @@ cdef int renumber(Stream* stream, const uint32_t* numbers, uint32_t bound) excep
 
 # Replace the stream by the words of `buffer` (a header too), which it empties, and index afresh. Their ids are the
 # stream's own, plus new ones in range(stream.id_limit, id_limit), for which the header's bound is raised.
+# A word that the mask did not mark must not have become an id: it would be taken for a dense one.
 cdef int rebuild(Stream* stream, WordBuffer* buffer, uint32_t id_limit) except -1 nogil
 
 # The same for words whose ids and bound are already those of the finished module.
