@@ -1,5 +1,6 @@
 """What the lifter's tests share."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,13 @@ SPECIALS = _random.choice(np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 1, -2.5]
 def compiled(source, stage="comp"):
     """glslang's binary for a source without its #version. A compute shader also gets the prelude."""
     lines = source.splitlines(keepends=True)
-    extensions = "".join(line for line in lines if line.startswith("#extension"))
-    rest = "".join(line for line in lines if not line.startswith("#extension"))
+    extensions = "".join(line for line in lines if line.lstrip().startswith("#"))
+    rest = "".join(line for line in lines if not line.lstrip().startswith("#"))
     prelude = (SHADERS / "prelude.glsl").read_text() if stage == "comp" else ""
     return compile_glsl(f"#version 460\n{extensions}{prelude}{rest}", stage, "vulkan1.2")
 
 
+@cache
 def shader(name):
     return compiled((SHADERS / name).read_text(), name.rpartition(".")[2])
 
@@ -55,14 +57,14 @@ def assert_same(before, after):
                 np.testing.assert_array_equal(new.view(np.uint32), old.view(np.uint32), str(key))
 
 
-def compute_text(body, declarations="", annotations="", preamble=""):
+def compute_text(body, declarations="", annotations="", preamble="", version=3):
     """A compute shader in assembly. It has the uint `%id` of the invocation, and `%out`, where its result goes."""
     return f"""
         OpCapability Shader
         {preamble}
         %glsl = OpExtInstImport "GLSL.std.450"
         OpMemoryModel Logical GLSL450
-        OpEntryPoint GLCompute %main "main" %index
+        OpEntryPoint GLCompute %main "main" %index {"%buffer" * (version >= 4)}
         OpExecutionMode %main LocalSize 16 1 1
         {annotations}
         OpDecorate %index BuiltIn LocalInvocationIndex
@@ -95,5 +97,5 @@ def compute_text(body, declarations="", annotations="", preamble=""):
     """
 
 
-def assembled(*parts, **named):
-    return spirv_tools.assemble(compute_text(*parts, **named), "spv1.3")
+def assembled(*parts, version=3, **named):
+    return spirv_tools.assemble(compute_text(*parts, version=version, **named), f"spv1.{version}")

@@ -1,37 +1,25 @@
-"""A compute shader as assembly text, for tests that care about only a few of its lines."""
+"""The corpus's binaries that hold only vertex, fragment and compute shaders, by who made them."""
 
-from . import spirv_tools
+from functools import cache
 
+import spvfast
+from spvfast import ExecutionModel, Op
 
-def compute_text(*, head="", interface="", modes="", notes="", declarations="", functions="", body=""):
-    """Named ids such as %x also get an OpName, so that a test can tell which of them are left."""
-    named = [line.split()[0] for line in f"{declarations}\n{functions}\n{body}".splitlines() if " = " in line]
-    names = "\n".join(f'OpName {id} "{id[1:]}"' for id in named)
-    return f"""
-        OpCapability Shader
-        {head}
-        OpMemoryModel Logical GLSL450
-        OpEntryPoint GLCompute %main "main" {interface}
-        OpExecutionMode %main LocalSize 1 1 1
-        {modes}
-        {names}
-        {notes}
-        %void = OpTypeVoid
-        %fn = OpTypeFunction %void
-        %uint = OpTypeInt 32 0
-        %one = OpConstant %uint 1
-        {declarations}
-        {functions}
-        %main = OpFunction %void None %fn
-        %entry = OpLabel
-        {body}
-        OpReturn
-        OpFunctionEnd
-    """
+from . import corpus
+
+# What the manifest's name for the generator holds. Three of Slang's binaries have its id in the wrong half.
+PRODUCERS = {"glslang": "Glslang", "DXC": "spiregg", "Slang": "Slang", "rust-gpu": "rspirv"}
+_STAGES = {ExecutionModel.Vertex, ExecutionModel.Fragment, ExecutionModel.GLCompute}
 
 
-def compute_binary(environment="spv1.4", **parts):
-    """Assembled by spirv-as, and known to be valid."""
-    data = spirv_tools.assemble(compute_text(**parts), environment)
-    spirv_tools.validate(data, environment)
-    return data
+@cache
+def vulkan_shaders(producer):
+    """The bytes of each, by its relative path."""
+    rows = [line.split("\t") for line in (corpus.folder() / "manifest.tsv").read_text().splitlines()]
+    generators = {row[0]: "Slang" if row[4] == "Khronos" else row[4] for row in rows}
+    made = {path: data for path, data in corpus.binaries().items() if PRODUCERS[producer] in generators[path]}
+    return {path: data for path, data in made.items() if _stages(data) and _stages(data) <= _STAGES}
+
+
+def _stages(data):
+    return {entry_point.operands[0] for entry_point in spvfast.loads(data).find(Op.EntryPoint)}
