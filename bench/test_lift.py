@@ -32,19 +32,24 @@ def test_corpus(race, benchmark, report):
         rounds=2,
     )
     seconds, size = benchmark.stats.stats.min, sum(map(len, files))
-    report("lift + write", f"{len(files)} modules, {size / 1e6:.1f} MB: {seconds:.2f} s, {size / 1e6 / seconds:.2f} MB/s")
+    report(
+        "lift + write", f"{len(files)} modules, {size / 1e6:.1f} MB: {seconds:.2f} s, {size / 1e6 / seconds:.2f} MB/s"
+    )
 
 
 def branches(count):
     """One function of loops and selections, in SSA form."""
     statement = "for (int i = 0; i < d[{0}]; i++) {{ if (x > i) x ^= d[i]; else if (x == {0}) break; x += i; }}\n"
     body = "".join(statement.format(n) for n in range(count))
-    source = f"#version 450\nlayout(binding = 0) buffer B {{ int d[]; }};\nvoid main() {{ int x = d[0];\n{body} d[0] = x; }}"
+    source = (
+        f"#version 450\nlayout(binding = 0) buffer B {{ int d[]; }};\nvoid main() {{ int x = d[0];\n{body} d[0] = x; }}"
+    )
     return spirv_tools.optimize(compile_glsl(source), "--ssa-rewrite", "--eliminate-dead-code-aggressive")
 
 
 @pytest.mark.parametrize(
-    ("shape", "size"), [(shapes.ordinary, 100_000), (branches, 100), (shapes.call_chain, 1000), (shapes.many_types, 5000)]
+    ("shape", "size"),
+    [(shapes.ordinary, 100_000), (branches, 100), (shapes.call_chain, 1000), (shapes.many_types, 5000)],
 )
 def test_growth(growth, shape, size):
     small, large = shape(size), shape(10 * size)

@@ -68,6 +68,7 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any, int], Id]] = {
     ir.ImageLoad: _images.load,
     ir.ImageQuery: _images.query,
     ir.ImageQueryLod: _images.query_lod,
+    ir.ImageResidency: _images.residency,
     ir.IsHelperInvocation: _is_helper_invocation,
     ir.CooperativeLoad: _subgroups.cooperative_load,
     ir.CooperativeMultiplyAdd: _subgroups.multiply_add,

@@ -107,6 +107,23 @@ def _clamp_to_edge(code: FunctionCode, texture: Descriptor, coordinate: Id) -> I
     return code.glsl(GLSLstd450.FClamp, ir.vec2f, coordinate, half, far)
 
 
+def _read(code: FunctionCode, opcode: Op, ty: ir.Type, written: ir.Type, *operands: int) -> Id:
+    """A texel of the type `written`, or its first component; or if `ty` is bool, whether it is resident."""
+    if ty is ir.bool_:
+        code.require("ImageResidency", Capability.SparseResidency)
+        sparse = Op[opcode.name.replace("Image", "ImageSparse")]
+        both = code.op(sparse, ir.struct(None, residency=ir.u32, texel=written), *operands)
+        return code.op(Op.ImageSparseTexelsResident, ty, code.op(Op.CompositeExtract, ir.u32, both, 0))
+    texel = code.op(opcode, written, *operands)
+    return texel if written is ty else code.op(Op.CompositeExtract, ty, texel, 0)
+
+
+def residency(code: FunctionCode, node: ir.ImageResidency, handle: int) -> Id:
+    read = code.nodes[node.read]
+    assert isinstance(read, ir.ImageSample | ir.ImageLoad)
+    return sample(code, read, handle) if isinstance(read, ir.ImageSample) else load(code, read, handle)
+
+
 def sample(code: FunctionCode, node: ir.ImageSample, handle: int) -> Id:
     ty, texture, operands = code.types[handle], _descriptor(code, node.image), _sample_operands(code, node)
     arguments = [coordinates(code, node.coordinate, node.array_index)[1]]
@@ -123,9 +140,9 @@ def sample(code: FunctionCode, node: ir.ImageSample, handle: int) -> Id:
     else:
         opcode = Op.ImageDrefGather if compares else Op.ImageGather
     texture = _with_sampler(code, texture, node.sampler)
-    written = ty if compares else ir.shaped(sole_scalar(ty), 4)
-    texel = code.op(opcode, written, texture.id, *arguments, *_flatten(operands))
-    return code.or_zero(ty, texture.condition, texel if written is ty else code.op(Op.CompositeExtract, ty, texel, 0))
+    written = ir.shaped(texture.image.scalar, 1 if compares and node.gather is None else 4)
+    texel = _read(code, opcode, ty, written, texture.id, *arguments, *_flatten(operands))
+    return code.or_zero(ty, texture.condition, texel)
 
 
 def query_lod(code: FunctionCode, node: ir.ImageQueryLod, _: int) -> Id:
@@ -224,8 +241,9 @@ def load(code: FunctionCode, node: ir.ImageLoad, handle: int) -> Id:
         operands[ImageOperands.Lod] = [level]
     is_read = texture.image.image_class in (ir.ImageClass.Storage, ir.ImageClass.Subpass)
     written = ir.shaped(texture.image.scalar, 4)
-    texel = code.op(Op.ImageRead if is_read else Op.ImageFetch, written, texture.id, coordinate, *_flatten(operands))
-    return code.or_zero(ty, check.condition, texel if written is ty else code.op(Op.CompositeExtract, ty, texel, 0))
+    opcode = Op.ImageRead if is_read else Op.ImageFetch
+    texel = _read(code, opcode, ty, written, texture.id, coordinate, *_flatten(operands))
+    return code.or_zero(ty, check.condition, texel)
 
 
 def store(code: FunctionCode, node: ir.ImageStore) -> None:

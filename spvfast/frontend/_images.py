@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any
 
 from .. import ir
@@ -10,6 +11,7 @@ from ..enums import Op
 from ..ir import BinaryOperator as B
 from ..ir import ImageQueryKind as Query
 from ..ir import Operand, ScalarKind
+from ._composites import pair
 from ._context import Context, Sampled, Texel
 from ._errors import Malformed, unsupported
 from ._expressions import with_kind, zero_of
@@ -117,6 +119,10 @@ def _offset(f: Context, options: dict[Io, tuple[int, ...]]) -> Operand | None:
 
 
 def _as_result(f: Context, texel: Operand, ty: ir.Type) -> Operand:
+    """The sparse instructions give a struct. Its residency code is opaque, so here it is 1 or 0."""
+    if isinstance(ty, ir.Struct):
+        code = f.convert(f.add(ir.ImageResidency(texel)), ir.part_type(ty))
+        return pair(f, ty, code, _as_result(f, texel, ir.part_type(ty, -1)))
     return f.convert(_leading(f, texel, ir.component_count(ty)), ty)
 
 
@@ -140,6 +146,8 @@ def _gather(
     fields["gather"] = 0 if compares else f.constants.number(choice, "component to gather")
     if Io.ConstOffsets not in options:
         return _as_result(f, f.add(ir.ImageSample(image, sampler, offset=_offset(f, options), **fields)), ty)
+    if isinstance(ty, ir.Struct):
+        raise unsupported("sparse gather with ConstOffsets")
     # Each offset gives the texel at its own origin, which is the last of the four that a plain gather takes.
     offsets = f.value(options[Io.ConstOffsets][0])
     table = f.typifier.constant(offsets)
@@ -162,7 +170,7 @@ def _integer(f: Context, options: dict[Io, tuple[int, ...]], option: Io) -> Oper
     return f.word(options[option][0]) if option in options else None
 
 
-@IMAGES.lifts(Op.ImageFetch, Op.ImageRead)
+@IMAGES.lifts(Op.ImageFetch, Op.ImageRead, Op.ImageSparseFetch, Op.ImageSparseRead)
 def _read(f: Context, ty: ir.Type, image_id: int, position: int, *words: int) -> Operand:
     image = f.value(image_id)
     kind, options = image_type(f, image), _options(f, image, words, _FETCHING)
@@ -216,14 +224,17 @@ def _level_of_detail(f: Context, ty: ir.Type, sampled_image: int, coordinate: in
     return f.convert(f.add(ir.ImageQueryLod(image, sampler, position)), ty)
 
 
+@IMAGES.lifts(Op.ImageSparseTexelsResident)
+def _is_resident(f: Context, ty: ir.Type, code: int) -> Operand:
+    return f.convert(f.value(code), ty)
+
+
 def _register() -> None:
-    for projective in "", "Proj":
-        for compares in "", "Dref":
-            for level in "Implicit", "Explicit":
-                opcode = Op[f"ImageSample{projective}{compares}{level}Lod"]
-                IMAGES.add(opcode, _sample, compares=bool(compares), projective=bool(projective))
-    IMAGES.add(Op.ImageGather, _gather, compares=False)
-    IMAGES.add(Op.ImageDrefGather, _gather, compares=True)
+    for sparse, compares in product(("", "Sparse"), ("", "Dref")):
+        IMAGES.add(Op[f"Image{sparse}{compares}Gather"], _gather, compares=bool(compares))
+        for projective, level in product(("", "Proj"), ("Implicit", "Explicit")):
+            opcode = Op[f"Image{sparse}Sample{projective}{compares}{level}Lod"]
+            IMAGES.add(opcode, _sample, compares=bool(compares), projective=bool(projective))
     IMAGES.add(Op.ImageQueryLevels, _count, query=Query.NumLevels)
     IMAGES.add(Op.ImageQuerySamples, _count, query=Query.NumSamples)
 

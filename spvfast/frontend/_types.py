@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -32,9 +33,7 @@ _DIMENSIONS: dict[int, ir.ImageDimension] = {
     Dim.SubpassData: ir.ImageDimension.D2,
 }
 _FORMATS = {int(ImageFormat[f.spirv_name]): f for f in ir.StorageFormat if f is not ir.StorageFormat.Bgra8Unorm}
-_COLOUR_READS = [Op.ImageFetch, Op.ImageGather] + [
-    Op[f"ImageSample{projective}{level}Lod"] for projective in ("", "Proj") for level in ("Implicit", "Explicit")
-]
+_COLOUR_READS = [op for op in Op if re.fullmatch("Image(Sparse)?(Fetch|Gather|Sample(Proj)?..plicitLod)", op.name)]
 TYPES = Handlers()
 
 

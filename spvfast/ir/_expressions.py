@@ -310,6 +310,13 @@ class ImageQueryLod(Expression):
 
 
 @dataclass(frozen=True, slots=True)
+class ImageResidency(Expression):
+    """Whether a sparse image has in memory all the texels that ``read``, an ``ImageSample`` or ``ImageLoad``, needs."""
+
+    read: Operand
+
+
+@dataclass(frozen=True, slots=True)
 class IsHelperInvocation(Expression):
     """Whether this fragment is, at the time of the ``Emit``, only a helper: from the start, or by ``Demote``."""
 

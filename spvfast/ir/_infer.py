@@ -305,6 +305,7 @@ RULES: dict[type, Callable[[Typifier, Any], Type]] = {
     e.ImageLoad: images.load_type,
     e.ImageQuery: images.query_type,
     e.ImageQueryLod: images.query_lod_type,
+    e.ImageResidency: images.residency_type,
     e.IsHelperInvocation: lambda t, node: bool_,
     e.CooperativeLoad: lambda t, node: check_tile(t, node.ty, node.pointer, node.stride),
     e.CooperativeMultiplyAdd: _multiply_add,

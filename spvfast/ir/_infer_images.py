@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from spvfast.errors import ValidationError
 
 from ._enums import ImageClass, ImageDimension, ImageQueryKind, StorageAccess
-from ._expressions import ImageLoad, ImageQuery, ImageQueryLod, ImageSample, Operand
+from ._expressions import ImageLoad, ImageQuery, ImageQueryLod, ImageResidency, ImageSample, Operand
 from ._infer_operators import expect, expect_instance
-from ._types import CombinedImageSampler, Image, Sampler, Type, f32, i32, is_count, require, shaped, u32, vec2f
+from ._types import CombinedImageSampler, Image, Sampler, Type, bool_, f32, i32, is_count, require, shaped, u32, vec2f
 
 if TYPE_CHECKING:
     from ._infer import Typifier
@@ -128,3 +128,13 @@ def query_lod_type(typifier: Typifier, node: ImageQueryLod) -> Type:
     image = _sampled_image(typifier, node)
     require(image.has_levels, f"{image} has no levels")
     return vec2f
+
+
+def residency_type(typifier: Typifier, node: ImageResidency) -> Type:
+    """The type of an ``ImageResidency``."""
+    read = typifier.nodes[node.read]
+    if not isinstance(read, ImageSample | ImageLoad):
+        raise ValidationError(f"the read is a {type(read).__name__}; it must be an ImageSample or an ImageLoad")
+    image = image_of(typifier.types[read.image])
+    require(image.image_class not in (ImageClass.Subpass, ImageClass.External), f"{image} cannot be sparse")
+    return bool_

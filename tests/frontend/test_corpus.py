@@ -13,7 +13,7 @@ from tests.support.tools import ROOT
 from tests.support.validity import VULKAN, modules
 
 # All that keeps a shader of the four producers from lifting.
-MISSING = ("cooperative matrices", "RayQueryKHR", "SparseResidency", "DescriptorHeapEXT")
+MISSING = ("cooperative matrices", "RayQueryKHR", "DescriptorHeapEXT")
 
 
 def assert_written_back(path, data, lifted):

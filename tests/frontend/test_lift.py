@@ -10,6 +10,7 @@ from tests.frontend.lifting import assembled, compiled, round_trip, shader
 from tests.support import spirv_tools
 from tests.support.interface import interface
 from tests.support.tools import compile_glsl
+from tests.support.words import spread_ids
 
 
 def lift(data):
@@ -105,7 +106,9 @@ def test_memory_qualifiers_survive_as_decorations_or_operands(memory_model):
 
 def test_an_atomic_that_releases_and_acquires_stands_between_barriers():
     source = """#extension GL_KHR_memory_scope_semantics : require
-        void main() { atomicAdd(results[0][0], 1, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease); }"""
+        void main() {
+            atomicAdd(results[0][0], 1, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease);
+        }"""
     assert re.findall("OpMemoryBarrier|OpAtomic", written(compiled(source))) == [
         "OpMemoryBarrier",
         "OpAtomic",
@@ -149,7 +152,8 @@ def test_cooperative_matrices_of_a_fixed_size_lift():
             TILE(A) a; TILE(B) b;
             coopMatLoad(a, data, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
             coopMatLoad(b, data, 64, 8, gl_CooperativeMatrixLayoutColumnMajor);
-            coopMatStore(coopMatMulAdd(a, b, TILE(Accumulator)(0)) * 2.0, data, 128, 8, gl_CooperativeMatrixLayoutRowMajor);
+            TILE(Accumulator) c = coopMatMulAdd(a, b, TILE(Accumulator)(0));
+            coopMatStore(c * 2.0, data, 128, 8, gl_CooperativeMatrixLayoutRowMajor);
         }"""
     module = lift(data := compile_glsl(source, target="vulkan1.3"))
     loads = [node for node in module.entry_points[0].function.expressions if isinstance(node, ir.CooperativeLoad)]
@@ -168,11 +172,47 @@ def test_a_chain_of_calls_or_constants_may_be_deeper_than_pythons_stack():
     depth = 1500
     constants = " ".join(f"%c{n + 1} = OpSpecConstantOp %uvec2 IAdd %c{n} %c{n}" for n in range(depth))
     declarations = (
-        f"%uvec2 = OpTypeVector %uint 2 %s = OpSpecConstant %uint 1 %c0 = OpSpecConstantComposite %uvec2 %s %s"
+        "%uvec2 = OpTypeVector %uint 2 %s = OpSpecConstant %uint 1 %c0 = OpSpecConstantComposite %uvec2 %s %s"
     )
     calls = " ".join(
-        f"%r{n} = OpFunctionCall %void %f{n} OpReturn OpFunctionEnd %f{n} = OpFunction %void None %action %l{n} = OpLabel"
+        f"%r{n} = OpFunctionCall %void %f{n} OpReturn OpFunctionEnd "
+        f"%f{n} = OpFunction %void None %action %l{n} = OpLabel"
         for n in range(depth)
     )
     body = f"%x = OpCompositeExtract %uint %c{depth} 0 OpStore %out %x {calls} OpReturn"
     assert len(lift(assembled(body, f"{declarations} {constants}", "OpDecorate %s SpecId 0")).functions) == depth
+
+
+def test_the_residency_of_a_sparse_read_is_asked_with_the_same_operands():
+    """lavapipe crashes on these instructions unless the image really is sparse, so they are read and not run."""
+    source = """#extension GL_ARB_sparse_texture2 : require
+        layout(binding = 2) uniform sampler2D colours;
+        layout(binding = 3) uniform sampler2DShadow depths;
+        layout(binding = 4, r32i) uniform iimage2D counts;
+        void main() {
+            vec4 colour; ivec4 count;
+            put(sparseTexelsResidentARB(sparseTextureLodARB(colours, vec2(1), 2, colour))); put(colour);
+            put(sparseTexelsResidentARB(sparseTexelFetchARB(colours, ivec2(3), 4, colour))); put(colour);
+            put(sparseTexelsResidentARB(sparseTextureGatherARB(depths, vec2(5), 6, colour))); put(colour);
+            put(sparseTexelsResidentARB(sparseImageLoadARB(counts, ivec2(7), count))); put(count);
+        }"""
+    text = written(compiled(source))
+    plain, sparse = (
+        re.findall(rf"OpImage{kind}(\w*(?:Lod|Fetch|Gather|Read)) %\w+ %\w+ (.*)", text)
+        for kind in ("(?!Sparse)", "Sparse")
+    )
+    assert plain == sparse
+    assert [name for name, _ in sparse] == ["SampleExplicitLod", "Fetch", "DrefGather", "Read"]
+    assert text.count("OpImageSparseTexelsResident") == 4
+
+
+def test_the_numbers_of_ids_do_not_matter():
+    data = shader("specialized.comp")
+    assert round_trip(bytes(spread_ids(spvfast.loads(data), 100_000)), debug=True) == round_trip(data, debug=True)
+
+
+def test_aliased_buffers_and_constants_that_share_a_spec_id_survive():
+    annotations = "OpDecorate %buffer Aliased OpDecorate %a SpecId 4 OpDecorate %b SpecId 4"
+    data = assembled("OpStore %out %a OpReturn", "%a = OpSpecConstant %uint 1 %b = OpSpecConstant %int 64", annotations)
+    assert interface(round_trip(data)) == interface(data)
+    assert "Aliased" in written(data)

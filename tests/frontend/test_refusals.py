@@ -21,14 +21,9 @@ GLSL = {
         "comp",
         "#extension GL_EXT_ray_query : require\nvoid main() { rayQueryEXT query; put(rayQueryProceedEXT(query)); }",
     ),
-    "capability SparseResidency": (
-        "comp",
-        """#extension GL_ARB_sparse_texture2 : require
-        layout(binding = 2) uniform sampler2D t; void main() { vec4 v; put(sparseTextureLodARB(t, vec2(0), 0, v)); }""",
-    ),
     "InterpolateAtCentroid": (
         "frag",
-        "layout(location = 0) in float x; layout(location = 0) out float y; void main() { y = interpolateAtCentroid(x); }",
+        "layout(location = 0) in float x; void main() { gl_FragDepth = interpolateAtCentroid(x); }",
     ),
     "capability TransformFeedback": (
         "vert",

@@ -22,7 +22,11 @@ from ._text import Term, call, lacks
 _DERIVATIVES = {DerivativeAxis.X: "dpdx", DerivativeAxis.Y: "dpdy", DerivativeAxis.Width: "fwidth"}
 _CANNOT_FAIL = frozenset({e.Compose, e.Splat, e.Swizzle, e.Access, e.AccessIndex, e.Select, e.As})
 """The classes whose text may still be a constant to WGSL, if their operands are."""
-_ABSENT = {e.ImageQueryLod: "query of the level of detail", e.IsHelperInvocation: "test for helper invocations"}
+_ABSENT = {
+    e.ImageResidency: "sparse images",
+    e.ImageQueryLod: "query of the level of detail",
+    e.IsHelperInvocation: "test for helper invocations",
+}
 
 
 def translate(scope: Scope, handle: int) -> Term | Place | Resource:
