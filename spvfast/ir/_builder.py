@@ -180,7 +180,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         self._emitter.current()
         result = self._emitter.value(value)
         names: Any = self._emitter.function.named_expressions
-        names[result.handle] = name
+        names[self._emitter.handle(result)] = name
         return result
 
     def address_of(self, place: Value) -> Value:

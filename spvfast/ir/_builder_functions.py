@@ -154,7 +154,7 @@ class FunctionMethods(FlowMethods):
         """An integer constant or override as the size of an array: ``Array(f32, b.length_from(count))``."""
         emitter = self._emitter
         if value.ty in (i32, u32) and value._node is not None and not isinstance(value, Place):
-            if constant := emitter.typifier.constant(value.handle):
+            if constant := emitter.typifier.constant(emitter.handle(value)):
                 return int(constant.value)
             if isinstance(value._node, OverrideRef):
                 default = evaluate_overrides(emitter.module, {})[value._node.override]
@@ -239,6 +239,6 @@ def _name(name: str | None, binding: Binding | int) -> str | None:
 
 
 def _binding(binding: Binding | int, ty: Type) -> Binding:
-    if isinstance(binding, int):
-        return Location(binding, Interpolation.Flat if must_be_flat(ty) else Interpolation.Perspective)
-    return binding
+    if isinstance(number := plain_int(binding), int):
+        return Location(number, Interpolation.Flat if must_be_flat(ty) else Interpolation.Perspective)
+    return binding  # type: ignore[return-value]

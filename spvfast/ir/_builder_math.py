@@ -28,13 +28,13 @@ class MathMethods:
         ty = emitter.common_type(*arms)
         if isinstance(test.ty, Vector) and isinstance(ty, Scalar):
             ty = shaped(ty, test.ty.size)
-        return emitter.expression(Select(test.handle, *(emitter.spread(arm, ty) for arm in arms)))
+        return emitter.expression(Select(emitter.handle(test), *(emitter.spread(arm, ty) for arm in arms)))
 
     def _relational(self, fun: RelationalFunction, value: Operable) -> Value:
         argument = self._emitter.value(value)
         if argument.ty is bool_ and fun in (RelationalFunction.All, RelationalFunction.Any):
             return argument
-        return self._emitter.expression(Relational(fun, argument.handle))
+        return self._emitter.expression(Relational(fun, self._emitter.handle(argument)))
 
     def _derivative(self, axis: DerivativeAxis, control: DerivativeControl, value: Operable) -> Value:
         return self._emitter.expression(Derivative(axis, control, self._emitter.operand(value, f32)))

@@ -161,8 +161,10 @@ class Emitter(Recorder):
         if isinstance(operand, tuple | list):
             return self.compose(None if hint is None or isinstance(hint, Scalar) else hint, operand, hint)
         ty = hint or _PYTHON_TYPES.get(type(operand))
-        if ty is None:
-            self.fail(f"{operand!r} cannot be used in a shader; it must be a value, a number or a sequence")
+        if ty is None or type(operand) is Handle:
+            self.fail(
+                f"the {type(operand).__name__} {operand!r} cannot be used; it must be a value, number or sequence"
+            )
         return self.portable(self.checked(literal, ty, operand), ty)
 
     def operand(self, operand: Any, hint: Type | None = None) -> Operand:
@@ -326,8 +328,10 @@ class Emitter(Recorder):
         if isinstance(index, str):
             pattern = self._named_parts(ty, index)
             return e.AccessIndex(base, pattern[0]) if len(pattern) == 1 else e.Swizzle(base, pattern)
-        if not hasattr(index, "__index__"):
-            self.fail(f"the index {index!r} must be an integer, a member's name or a value")
+        if not hasattr(index, "__index__") or type(index) is Handle:
+            self.fail(
+                f"the index is the {type(index).__name__} {index!r}; it must be an integer, a member's name or a value"
+            )
         return e.AccessIndex(base, int(index.__index__()))
 
     def _named_parts(self, ty: Type, name: str) -> tuple[int, ...]:

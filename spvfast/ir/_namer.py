@@ -29,9 +29,12 @@ class ExternalTextureNameKey(enum.Enum):
     @classmethod
     def Plane(cls, index: int) -> ExternalTextureNameKey:
         """The key of plane 0, 1 or 2."""
-        if index not in range(3):
+        if _types.plain_int(index) not in range(3) or isinstance(index, float):
             raise ValidationError(f"an external texture has planes 0, 1 and 2, not {index!r}")
         return list(cls)[index]
+
+    def __repr__(self) -> str:
+        return f"ExternalTextureNameKey.{'Params' if self.name == 'Params' else f'Plane({self.name[-1]})'}"
 
     @property
     def suffix(self) -> str:
@@ -67,7 +70,7 @@ class NameKey:
     def __init_subclass__(cls) -> None:
         if cls.__module__ == __name__:
             variant = cls.__name__.removeprefix("_")
-            cls.__qualname__ = f"NameKey.{variant}"
+            cls.__name__, cls.__qualname__ = variant, f"NameKey.{variant}"
             setattr(NameKey, variant, cls)
 
 
@@ -179,6 +182,10 @@ class Namer:
         builtin_identifiers: Iterable[str] = (),
         reserved_prefixes: Iterable[str] = (),
     ) -> None:
+        if any(
+            isinstance(w, str) for w in (keywords, keywords_case_insensitive, builtin_identifiers, reserved_prefixes)
+        ):
+            raise ValidationError("a Namer takes collections of words, such as keywords=['if'], and not one str")
         self.names: dict[NameKey, str] = {}
         self._keywords = frozenset(keywords)
         self._folded_keywords = frozenset(keyword.lower() for keyword in keywords_case_insensitive)
@@ -188,6 +195,8 @@ class Namer:
 
     def sanitize(self, label: str) -> str:
         """``label`` in ASCII letters, digits and single underscores. It is not yet unique."""
+        if not isinstance(label, str):
+            raise ValidationError(f"the label is {label!r}; it must be a str")
         base = re.sub("[^A-Za-z0-9_]", _escape, label.lstrip("0123456789"))
         base = re.sub("__+", "_", base).rstrip("_") or "unnamed"
         return "gen_" + base if base.startswith(self._prefixes) else base
@@ -198,12 +207,16 @@ class Namer:
 
     def _unique(self, label: str, counts: dict[str, int], builtins: frozenset[str]) -> str:
         base = self.sanitize(label)
-        counts[base] = count = counts.get(base, -1) + 1
-        if count:
-            return f"{base}_{count}"
-        # With the underscore, a label that ends in a digit cannot collide with a numbered name.
-        reserved = base in self._keywords or base in builtins or base.lower() in self._folded_keywords
-        return base + "_" if reserved or base[-1].isdigit() else base
+
+        def is_reserved(name: str) -> bool:
+            return name in self._keywords or name in builtins or name.lower() in self._folded_keywords
+
+        while True:
+            counts[base] = count = counts.get(base, -1) + 1
+            # With the underscore, a label that ends in a digit cannot collide with a numbered name.
+            name = f"{base}_{count}" if count else base + "_" * (base[-1].isdigit() or is_reserved(base))
+            if not is_reserved(name):
+                return name
 
     def assign(self, key: NameKey, label: str) -> str:
         """The name of ``key``, made from ``label`` if it has none yet."""

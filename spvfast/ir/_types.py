@@ -59,6 +59,9 @@ class Type(metaclass=Interned):
     def _set(self, **values: object) -> None:
         self.__dict__.update(values)
 
+    def _take_ints(self, *names: str) -> None:
+        self._set(**{name: plain_int(getattr(self, name)) for name in names})
+
     def _set_data(self, size: int, alignment: int, parts: tuple[Type, ...], *, constructible: bool = True) -> None:
         depth = 1 + max(part.depth for part in parts)
         if depth > MAX_TYPE_DEPTH:
@@ -133,6 +136,7 @@ class Vector(Type):
     scalar: Scalar
 
     def __post_init__(self) -> None:
+        self._take_ints("size")
         require(is_count(self.size, 2, 4), f"a vector has 2 to 4 components, not {self.size!r}")
         require(isinstance(self.scalar, Scalar), f"a vector holds scalars, not {self.scalar!r}")
         width = self.scalar.width
@@ -151,6 +155,7 @@ class Matrix(Type):
     scalar: Scalar = f32
 
     def __post_init__(self) -> None:
+        self._take_ints("columns", "rows")
         valid = is_count(self.columns, 2, 4) and is_count(self.rows, 2, 4)
         require(valid, f"a matrix has 2 to 4 columns and rows, not {self.columns!r} and {self.rows!r}")
         require(self.scalar in (f16, f32, f64), f"a matrix holds floats, not {self.scalar!r}")
@@ -175,6 +180,7 @@ class CooperativeMatrix(Type):
     role: CooperativeRole
 
     def __post_init__(self) -> None:
+        self._take_ints("columns", "rows")
         valid = is_count(self.columns, 1) and is_count(self.rows, 1)
         require(valid, f"a cooperative matrix cannot have {self.columns!r} columns and {self.rows!r} rows")
         numeric = isinstance(self.scalar, Scalar) and self.scalar is not bool_
@@ -303,8 +309,9 @@ class Array(Type):
     def __post_init__(self) -> None:
         valid = isinstance(self.base, Type) and self.base.is_data and self.base.is_sized
         require(valid, f"an array holds data of a fixed size, not {self.base!r}")
+        self._take_ints("size", "stride")
         require(is_count(self.stride), f"the stride of an array is {self.stride!r}; it must be a number of bytes")
-        self._set(size=plain_int(self.size), stride=self.stride or self.natural_stride, is_sized=self.size is not None)
+        self._set(stride=self.stride or self.natural_stride, is_sized=self.size is not None)
         self._set_data(self.stride * _length(self.size), self.base.alignment, (self.base,), constructible=self.is_sized)
 
     @property
@@ -532,7 +539,7 @@ class BindingArray(Type):
         require(valid, f"a binding array holds images, samplers or buffer structs, not {self.base!r}")
         external = isinstance(self.base, Image) and self.base.image_class is ImageClass.External
         require(not external, "a binding array cannot hold external textures; declare each as a global")
-        self._set(size=plain_int(self.size))
+        self._take_ints("size")
         _length(self.size)
         self._set(is_sized=self.size is not None, scalars=self.base.scalars)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ._enums import BinaryOperator, MathFunction, ScalarKind, UnaryOperator
 from ._expressions import ArrayLength, As, Expression, Operand, Unary
 from ._infer_operators import kind_of
-from ._types import Array, Matrix, Scalar, Struct, Type, Vector, component_count, part_count, shaped, u32
+from ._types import Array, Matrix, Pointer, Scalar, Struct, Type, Vector, component_count, part_count, shaped, u32
 
 if TYPE_CHECKING:
     from ._emitter import Emitter
@@ -57,15 +57,22 @@ class Value:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
     @property
-    def handle(self) -> Operand:
-        """Its expression in the function being built; for a :class:`Place`, that of its pointer."""
-        return self._emitter.handle(self)
+    def handle(self) -> Any:
+        """Its expression in the function being built; for a :class:`Place`, that of its pointer.
+
+        As with ``size``, a member of that name comes first.
+        """
+        return self["handle"] if self._has_member("handle") else self._emitter.handle(self)
+
+    def _has_member(self, name: str) -> bool:
+        ty = self.ty.base if isinstance(self.ty, Pointer) else self.ty
+        return isinstance(ty, Struct) and name in ty.member_indices
 
     @property
     def size(self) -> Value:
         """The u32 number of elements, columns or components. That of a runtime-sized array is read from its buffer."""
         emitter, ty = self._emitter, self.ty
-        if isinstance(ty, Struct):
+        if isinstance(ty, Struct) or self._has_member("size"):
             return self["size"]
         if isinstance(ty, Array) and ty.size is None:
             return emitter.expression(ArrayLength(emitter.pointer(self)))
@@ -86,14 +93,14 @@ class Value:
             ty = self._emitter.checked(Matrix, value.ty.columns, value.ty.rows, ty)
         elif isinstance(ty, Scalar):
             ty = shaped(ty, component_count(value.ty) or 1)
-        return value if ty is value.ty else self._emitter.expression(As(value.handle, ty))
+        return value if ty is value.ty else self._emitter.expression(As(self._emitter.handle(value), ty))
 
     def bitcast(self, ty: Type) -> Value:
         """The same bits as a ``ty``. A scalar type as wide as a vector's components applies to each."""
         value = self._emitter.value(self)
         if isinstance(ty, Scalar) and isinstance(value.ty, Vector) and ty.width == value.ty.scalar.width:
             ty = shaped(ty, value.ty.size)
-        return self._emitter.expression(As(value.handle, ty, bitcast=True))
+        return self._emitter.expression(As(self._emitter.handle(value), ty, bitcast=True))
 
     def __getitem__(self, index: Value | int | str) -> Value:
         return self._emitter.part(self, index)
@@ -112,6 +119,12 @@ class Value:
             f"a shader's {self.ty} has no truth value in Python; use `with b.if_(...)` or b.select, "
             "and &, | and ~ in place of and, or and not"
         )
+
+    def __copy__(self) -> Value:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Value:
+        return self
 
     def __repr__(self) -> str:
         return f"<{'Place' if isinstance(self, Place) else 'Value'} {self.ty}>"
@@ -135,10 +148,21 @@ class Value:
     def __rpow__(self, other: Operable) -> Value:
         return self._emitter.math(MathFunction.Pow, other, self)
 
+    def __pos__(self) -> Value:
+        return self._emitter.value(self)
+
+    def _factor(self, other: Any) -> Value:
+        if getattr(type(other), "ndim", None) is not None and other.ndim > 1:
+            self._emitter.fail("numpy lists a matrix by rows, a shader by columns; use b.literal(array.T, a Matrix)")
+        return self._emitter.value(other, self.ty.scalar if isinstance(self.ty, Vector | Matrix) else None)
+
     def __matmul__(self, other: Operable) -> Value:
-        other = self._emitter.value(other, self.ty.scalar if isinstance(self.ty, Vector | Matrix) else None)
+        other = self._factor(other)
         both_vectors = isinstance(self.ty, Vector) and isinstance(other.ty, Vector)
         return self._emitter.math(MathFunction.Dot, self, other) if both_vectors else self * other
+
+    def __rmatmul__(self, other: Operable) -> Value:
+        return self._factor(other) @ self
 
     def __floordiv__(self, other: Operable) -> Value:
         return self._unsigned() / other
@@ -175,6 +199,8 @@ class Value:
         return self._emitter.binary(_MULTIPLY, other, self)
 
     def __truediv__(self, other: Operable) -> Value:
+        if isinstance(self.ty, Matrix) and (divisor := self._factor(other)).ty is self.ty.scalar:
+            return self._emitter.compose(self.ty, [column / divisor for column in +self])
         return self._emitter.binary(_B.Divide, self, other)
 
     def __rtruediv__(self, other: Operable) -> Value:
@@ -241,7 +267,7 @@ class Composite(Value):
     __slots__ = ()
 
     def __getattr__(self, name: str) -> Value:
-        if name.startswith("__"):
+        if name.startswith("__") or name in Value.__slots__:
             raise AttributeError(name)
         return self._emitter.part(self, name)
 

@@ -1,3 +1,4 @@
+import copy
 import gc
 import pickle
 from contextlib import ExitStack
@@ -40,12 +41,12 @@ def test_variables_are_read_at_each_use_and_loads_are_copies():
     @kernel([0] * 4)
     def result(b, d):
         v = b.var([1, 2], Array(i32, 2))
-        alias, copy = v, v.load()
+        alias, loaded = copy.copy(v), v.load()
         v[0] += 10
         count = b.var(5)
         before = b.let("before", count)
         count *= 3
-        d[0], d[1], d[2], d[3] = alias[0], copy[0], before, count
+        d[0], d[1], d[2], d[3] = alias[0], loaded[0], before, count
 
     assert result == [11, 1, 5, 15]
 
@@ -83,6 +84,23 @@ def test_structs_are_made_by_position_or_name():
         d[1] = (d[0]["load"], d[0].size)
 
     assert result == [[1, 2], [2, 1]]
+
+
+def test_a_member_named_handle_is_the_member():
+    @kernel([[1, 0], [40, 0]], ir.struct("Slot", handle=i32, size=i32))
+    def result(b, d):
+        d[0].size = d[d[0].handle].handle + b.let("slot", d[0]).handle
+
+    assert result == [[1, 41], [40, 0]]
+
+
+def test_matrices_take_python_vectors_and_scalar_divisors():
+    @kernel([[1, 2], [3, 4]], ir.Vector(np.int64(2), f32))
+    def result(b, d):
+        matrix = b.make(ir.Matrix(np.int64(2), 2), d[0], +d[1])
+        d[0], d[1] = np.array([10, 1]) @ matrix, (matrix / 2)[1]
+
+    assert result == [[12, 34], [1.5, 2]]
 
 
 @pytest.mark.parametrize("bounds", [(4,), (2, 9, 3), (5, 0, -2), (3, -3, -1), (2, 2), (2**31 - 4, 2**31 - 1, 2)])
@@ -265,6 +283,9 @@ class Shader:
         (lambda s: s.pair[s.b.literal(1) + 1], "index 2 is out of range"),
         (lambda s: s.pair[s.x], "the index is f32; it must be i32 or u32"),
         (lambda s: s.pair[0:1], "must be an integer"),
+        (lambda s: s.pair[s.n.handle], "the index is the Handle"),
+        (lambda s: s.n + s.n.handle, "the Handle .* cannot be used"),
+        (lambda s: s.v3 @ np.eye(3), "numpy lists a matrix by rows"),
         (lambda s: s.x[0], "f32 has no parts"),
         (lambda s: list(s.buffer), "no fixed number of parts"),
         (lambda s: s.buffer + 1, "cannot be loaded or stored whole"),

@@ -101,3 +101,22 @@ def test_a_module_shares_one_namespace_but_members_have_their_own():
     oob = NameKey.FunctionOobLocal(0, ir.f32)
     assert oob not in names
     assert namer.assign(oob, "oob") == namer.assign(oob, "oob") == names[oob] == "oob"
+
+
+def test_a_numbered_name_is_no_keyword_either():
+    namer = Namer(keywords=["x_1"])
+    assert [namer.name("x"), namer.name("x")] == ["x", "x_2"]
+
+
+@pytest.mark.parametrize(
+    "mistake", [lambda: Namer(keywords="if"), lambda: Namer().name(None), lambda: ExternalTextureNameKey.Plane(1.0)]
+)
+def test_mistakes(mistake):
+    with pytest.raises(ValidationError):
+        mistake()
+
+
+def test_keys_read_as_they_are_written():
+    key = NameKey.ExternalTextureGlobalVariable(0, ExternalTextureNameKey.Plane(1))
+    assert repr(key) == "NameKey.ExternalTextureGlobalVariable(variable=0, part=ExternalTextureNameKey.Plane(1))"
+    assert type(key).__name__ == "ExternalTextureGlobalVariable"
