@@ -1,8 +1,9 @@
 """The entry point that `ExtractEntryPoint` is asked for."""
 
+from .._stages import execution_model
 from ..enums import ExecutionModel
 from ..errors import ValidationError
-from ._options import execution_model, name_bytes
+from ._options import name_bytes
 
 _MOST_SHOWN = 30
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, TypeVar
 
-from ..enums import ExecutionModel
 from ..errors import ValidationError
 from ..module import Module
 
@@ -11,29 +10,11 @@ Missing: TypeAlias = Literal["error", "ignore"]
 K = TypeVar("K")
 V = TypeVar("V")
 
-_STAGE_NICKNAMES = {
-    "compute": ExecutionModel.GLCompute,
-    "task": ExecutionModel.TaskEXT,
-    "mesh": ExecutionModel.MeshEXT,
-}
-
 
 def ignores_missing(missing: str) -> bool:
     if missing not in ("error", "ignore"):
         raise ValidationError(f'missing must be "error" or "ignore", not {missing!r}')
     return missing == "ignore"
-
-
-def execution_model(stage: int | str) -> ExecutionModel:
-    """The member with this number, or with this name in any case."""
-    if isinstance(stage, str):
-        named = {name.lower(): member for name, member in ExecutionModel.__members__.items()} | _STAGE_NICKNAMES
-        model = named.get(stage.lower())
-    else:
-        model = ExecutionModel.from_u32(stage)
-    if model is None:
-        raise ValidationError(f"{stage!r} is no stage; those are {', '.join(map(str, ExecutionModel))}")
-    return model
 
 
 def name_bytes(name: str) -> bytes:

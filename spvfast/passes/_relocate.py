@@ -7,6 +7,7 @@ from .._constants import Table, listing
 from .._native.chain import Pass
 from .._native.flatten import FlattenDecorations
 from .._numbers import word
+from .._stages import execution_model
 from ..enums import Decoration, Op
 from ..errors import ValidationError
 from ..module import Module
@@ -14,7 +15,7 @@ from ..reflection import EntryPoint, Variable, reflect
 from ..reflection._interface import components
 from ..reflection._types import Scalar, Struct, innermost
 from ._decorating import Place, set_decorations
-from ._options import Missing, copy_mapping, execution_model, ignores_missing, require_module
+from ._options import Missing, copy_mapping, ignores_missing, require_module
 
 
 class _Anchor(NamedTuple):

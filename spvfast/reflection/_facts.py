@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
 from .._constants import listing
+from .._stages import execution_model
 from ..enums import Op, StorageClass
 from ..errors import ValidationError
 from ..module import Module
@@ -14,6 +16,7 @@ from ._entry_points import EntryPoint
 from ._resources import Block, Descriptor, blocks_of, descriptors_of
 from ._source import Source
 from ._specialization import SpecConstant, SpecializationInfo, spec_constants_of, specialization_info
+from ._vulkan import ShaderStage
 
 
 class Reflection:
@@ -52,9 +55,17 @@ class Reflection:
     def entry_points(self) -> list[EntryPoint]:
         return [EntryPoint(self._source, declaration) for declaration in self.module.find(Op.EntryPoint)]
 
-    def entry_point(self, name: str | None = None, *, stage: int | None = None) -> EntryPoint:
-        """The only entry point that has this name and execution model. Either may be left open."""
-        found = [entry for entry in self.entry_points if name in (None, entry.name) and stage in (None, entry.stage)]
+    def entry_point(self, name: str | None = None, *, stage: int | str | Enum | None = None) -> EntryPoint:
+        """The only entry point that has this name and stage. Either may be left open.
+
+        `stage` is an ExecutionModel, its name, or a ShaderStage.
+        """
+        found = [entry for entry in self.entry_points if name in (None, entry.name)]
+        if isinstance(stage, ShaderStage):
+            found = [entry for entry in found if entry.stage_flag & stage]
+        elif stage is not None:
+            model = stage if type(stage) is int else execution_model(stage)
+            found = [entry for entry in found if entry.stage == model]
         if len(found) != 1:
             known = listing(f"{entry.name!r} ({entry.stage})" for entry in self.entry_points)
             raise ValidationError(f"{len(found)} entry points match name={name!r}, stage={stage}; there are: {known}")

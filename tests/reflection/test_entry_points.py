@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import spvfast
-from spvfast import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
-from spvfast.reflection import Access, Format, Image
+from spvfast import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass, ir, passes
+from spvfast.reflection import Access, Format, Image, ShaderStage
 
 
 def test_inputs_and_outputs(glsl):
@@ -60,6 +60,20 @@ def test_choosing_among_entry_points_of_one_name(case):
     assert [block.size for block in vertex.push_constants] == [16]
     with pytest.raises(spvfast.ValidationError, match=r"2 entry points match.*'main' \(Fragment\)"):
         facts.entry_point("main")
+
+
+@pytest.mark.parametrize("stage", [0, "vertex", ExecutionModel.Vertex, ShaderStage.VERTEX, ir.ShaderStage.Vertex])
+def test_every_name_for_a_stage_chooses_it(case, stage):
+    module = case("split-entry-points-same-name")
+    assert spvfast.reflect(module).entry_point(stage=stage).stage is ExecutionModel.Vertex
+    extracted = module.apply(passes.ExtractEntryPoint("main", stage))
+    assert spvfast.reflect(extracted).entry_point().stage is ExecutionModel.Vertex
+
+
+def test_a_stage_flag_is_not_taken_for_the_execution_model_of_its_number():
+    models = [ExecutionModel(number) for number in (0, 1, 2, 3, 4, 5, 5364, 5365, 5313, 5315, 5316, 5317, 5314, 5318)]
+    for flag, model in zip(ShaderStage, models, strict=True):
+        assert repr(passes.Relocate(stage=flag)) == repr(passes.Relocate(stage=model))
 
 
 @pytest.mark.parametrize("bits", [32, 64])

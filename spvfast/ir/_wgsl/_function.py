@@ -10,7 +10,7 @@ from .. import _statements as s
 from .._analysis import FunctionInfo, Use
 from .._arena import Handle
 from .._enums import AddressSpace, Barrier
-from .._module import Function, FunctionArgument, LocalVariable
+from .._module import FunctionArgument, LocalVariable
 from .._namer import NameKey
 from .._types import Pointer, Struct
 from .._validate import HANDLE_TYPES
