@@ -70,6 +70,7 @@ class EntryPoint:
         self.name: str = name
         self._interface: list[int] = interface
         self._source = source
+        self._declaration = declaration
         if source.table.definition(id)[0] != Op.Function:
             raise ValidationError(f"the entry point {name!r} needs %{id} to be a function, but it is none")
 
@@ -173,6 +174,17 @@ class EntryPoint:
         if isinstance(type, Struct):
             access = Access.NONE
         return KernelArgument(id, index, source.name(id), type, attributes, access)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, EntryPoint):
+            return NotImplemented
+        return self._declaration.index == other._declaration.index and self._source == other._source
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.stage))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EntryPoint, (self._source, self._declaration)
 
     def __repr__(self) -> str:
         return f"<EntryPoint {self.name!r}: {self.stage}>"

@@ -14,7 +14,7 @@ from ..errors import ValidationError
 from ..module import Module
 from ._entry_points import EntryPoint
 from ._resources import Block, Descriptor, blocks_of, descriptors_of
-from ._source import Source
+from ._source import Source, checked_values
 from ._specialization import SpecConstant, SpecializationInfo, spec_constants_of, specialization_info
 from ._vulkan import ShaderStage
 
@@ -73,13 +73,20 @@ class Reflection:
 
     def specialization_info(self, values: Mapping[Any, object] | None = None) -> SpecializationInfo:
         """The map entries and bytes that set constants, by SpecId or name. The default is `reflect`'s `spec_values`."""
-        return specialization_info(self._source, (self._source.spec_values or {}) if values is None else values)
+        given = (self._source.spec_values or {}) if values is None else checked_values(values)
+        return specialization_info(self._source, given)
 
     def to_dict(self) -> dict[str, Any]:
         """All the facts as plain data, which `spvfast reflect --json` prints."""
         from ._plain_data import plain_data
 
         return plain_data(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reflection) and self._source == other._source
+
+    def __hash__(self) -> int:
+        return hash(self._source)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reflection, (self.module, self._source.spec_values)

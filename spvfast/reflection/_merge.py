@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._constants import listing
 from ..enums import Decoration, StorageClass
@@ -18,6 +18,7 @@ from ._resources import Access, Descriptor, blocks_of, descriptors_of
 from ._types import Scalar
 from ._vulkan import DescriptorType, ShaderStage
 
+_Stage: TypeAlias = EntryPoint | Reflection | Module
 _COMBINABLE = {DescriptorType.SAMPLER, DescriptorType.SAMPLED_IMAGE, DescriptorType.COMBINED_IMAGE_SAMPLER}
 _VERTEX_STAGES = (
     ShaderStage.VERTEX,
@@ -92,12 +93,14 @@ class PipelineLayout:
             raise ValidationError("; ".join(map(str, problems)))
 
 
-def merge(stages: Iterable[EntryPoint | Reflection | Module], *, include_unused: bool = False) -> PipelineLayout:
+def merge(stages: _Stage | Iterable[_Stage], *, include_unused: bool = False) -> PipelineLayout:
     """The layout that serves all these entry points. A module or its reflection stands for all that it has.
 
     Only the descriptors and push constants that an entry point uses count, unless `include_unused` is set.
     """
-    entries = [entry for stage in stages for entry in _entry_points(stage)]
+    entries = [
+        entry for stage in ([stages] if isinstance(stages, _Stage) else stages) for entry in _entry_points(stage)
+    ]
     slots: dict[tuple[int, int], list[tuple[EntryPoint, Descriptor]]] = {}
     for entry in entries:
         for descriptor in descriptors_of(entry._source) if include_unused else entry.descriptors:
@@ -114,7 +117,9 @@ def merge(stages: Iterable[EntryPoint | Reflection | Module], *, include_unused:
     return layout
 
 
-def _entry_points(stage: EntryPoint | Reflection | Module) -> list[EntryPoint]:
+def _entry_points(stage: _Stage) -> list[EntryPoint]:
+    if not isinstance(stage, _Stage):
+        raise TypeError(f"merge() takes entry points, reflections or modules, not {type(stage).__name__}")
     if isinstance(stage, EntryPoint):
         return [stage]
     return (stage if isinstance(stage, Reflection) else Reflection(stage)).entry_points

@@ -65,7 +65,7 @@ class _Resource:
         return Access(self._source.access.get(self.id, 0) if self._access is None else self._access)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Resource) and self.id == other.id and self._source is other._source
+        return isinstance(other, _Resource) and self.id == other.id and self._source == other._source
 
     def __hash__(self) -> int:
         return hash(self.id)

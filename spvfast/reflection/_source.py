@@ -26,14 +26,38 @@ class Decorations(dict[int, tuple[Any, ...]]):
         return next(iter(self.get(decoration, ())), None)
 
 
+def checked_values(values: Mapping[Any, object]) -> dict[Any, object]:
+    if not isinstance(values, Mapping):
+        raise TypeError(f"specialization values must be a dict by SpecId or name, not {type(values).__name__}")
+    return dict(values)
+
+
 class Source:
+    """Two are equal if their modules are, and the bits of their specialization constants."""
+
     def __init__(self, module: Module, spec_values: Mapping[Any, object] | None) -> None:
         self.module = module
-        self.spec_values = dict(spec_values) if spec_values else None
+        self.spec_values = None if spec_values is None else checked_values(spec_values) or None
         self.descriptor_rows, self.block_ids, self.unusual_ids = scan_resources(module)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, (self.module, self.spec_values)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Source):
+            return NotImplemented
+        return self is other or self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @cached_property
+    def _identity(self) -> tuple[bytes, frozenset[tuple[int, int]]]:
+        """A digest, so that comparing each of many facts does not read the whole module again."""
+        from hashlib import sha256
+
+        given_bits = self.constants.given_bits if self.spec_values else {}
+        return sha256(self.module.to_bytes()).digest(), frozenset(given_bits.items())
 
     @cached_property
     def _of_this_thread(self) -> threading.local:

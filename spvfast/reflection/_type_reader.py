@@ -156,7 +156,7 @@ class TypeReader:
         if size is None and self._has_c_layout and all(part.c_size is not None for part in parts):
             members, size, alignment = _c_layout(members, parts, Decoration.CPacked in self._source.decorations(id))
         spec_ids = _union(*(part.spec_ids for part in parts))
-        struct = Struct(id, self._source.name(id), tuple(members), size, spec_ids)
+        struct = Struct(id, self._source.name(id), tuple(members), size, spec_ids, _origin=(self._source, id))
         return _Entry(struct, max((part.depth for part in parts), default=0) + 1, spec_ids, size, alignment)
 
     def _member(self, struct: int, index: int, type: Type) -> Member:
@@ -183,7 +183,8 @@ class TypeReader:
         size = 4 if self._addressing == AddressingModel.Physical32 else 8
         follow = partial(self.read, target[0], id) if declaration.opcode == Op.TypePointer else None
         stride = self._source.decorations(id).value(Decoration.ArrayStride)
-        return _Entry(Pointer(storage_class, size, stride, _follow=follow), c_size=size, c_alignment=size)
+        pointer = Pointer(storage_class, size, stride, _follow=follow, _origin=(self._source, id))
+        return _Entry(pointer, c_size=size, c_alignment=size)
 
     def _image(self, declaration: Instruction, path: tuple[int, ...]) -> _Entry:
         part_id, *traits = declaration.operands

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -103,7 +103,20 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Struct:
+class _Declared:
+    """A type that is known by its declaration, so that comparing it never follows a cycle or a deep nest."""
+
+    _origin: tuple[object, int] = field(kw_only=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Declared) and self._origin == other._origin
+
+    def __hash__(self) -> int:
+        return hash(self._origin[1])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Struct(_Declared):
     """A struct or block. `spec_ids` are those that the lengths of the arrays in it depend on."""
 
     id: int
@@ -120,6 +133,13 @@ class Struct:
             if member.name == key:
                 return member
         raise KeyError(key)
+
+    def __iter__(self) -> Iterator[Member]:
+        return iter(self.members)
+
+    def __contains__(self, key: object) -> bool:
+        """Whether it has this member, or one of this name."""
+        return any(key == (member.name if isinstance(key, str) else member) for member in self.members)
 
     @cached_property
     def offset(self) -> int:
@@ -157,7 +177,7 @@ class Struct:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pointer:
+class Pointer(_Declared):
     """A buffer reference, or a kernel's pointer. `stride` is the distance between the things that it can index."""
 
     storage_class: StorageClass | int

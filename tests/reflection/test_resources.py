@@ -7,7 +7,7 @@ import pytest
 
 import spvfast
 from spvfast import Dim, ImageFormat, Op, passes
-from spvfast.reflection import DescriptorType, Format, Pointer, Reflection, ShaderStage
+from spvfast.reflection import DescriptorType, Format, Pointer, Reflection, ShaderStage, merge
 from tests.support import corpus, lavapipe, validity, words
 
 
@@ -156,6 +156,35 @@ def test_facts_can_cross_to_another_process(case):
     assert [descriptor.size for descriptor in pickle.loads(pickle.dumps(facts.descriptors))] == [None, 176]
 
 
+def every_fact(facts):
+    resources = facts.descriptors + facts.push_constants
+    variables = [variable for entry in facts.entry_points for variable in entry.inputs + entry.outputs]
+    return [facts, *facts.entry_points, *resources, *variables, *(fact.type for fact in resources + variables)]
+
+
+@pytest.mark.parametrize("name", ["reflect-recursive-buffer-reference", "split-entry-points-same-name"])
+def test_facts_about_equal_modules_are_equal(case, name):
+    first, second = (every_fact(spvfast.reflect(case(name))) for _ in range(2))
+    assert first == second == pickle.loads(pickle.dumps(first))
+    assert set(first) == set(second)
+    assert merge(first[0]) == merge(second[0].module) == merge(first[0].entry_points)
+
+
+def test_facts_differ_with_the_module_and_the_specialization(glsl):
+    source = "layout(constant_id = 3) const int N = 2; layout(binding = 0) buffer B { int a[N]; }; void main() {}"
+    module = glsl(source).module
+    by_name, by_id, other = (every_fact(spvfast.reflect(module, values)) for values in ({"N": 5}, {3: 5}, {3: 6}))
+    assert by_name == by_id
+    assert not set(by_id) & set(other)
+    assert not set(every_fact(spvfast.reflect(module))) & set(every_fact(glsl(source.replace("= 2", "= 4"))))
+
+
+def test_a_struct_tells_which_members_it_has(glsl):
+    block = glsl("layout(binding = 0) buffer B { int a; float b; }; void main() {}").descriptors[0].block
+    assert [member.name for member in block] == ["a", "b"]
+    assert ("b" in block, block["b"] in block, "c" in block) == (True, True, False)
+
+
 def test_threads_can_share_facts():
     module = spvfast.loads(corpus.binaries()["spirv-reflect/hlsl/cbuffer.spv"])
     interval = sys.getswitchinterval()
@@ -172,3 +201,13 @@ def test_threads_can_share_facts():
 def test_bytes_are_not_a_module():
     with pytest.raises(TypeError, match="loads"):
         spvfast.reflect(b"")
+
+
+def test_arguments_of_the_wrong_type_are_named(case):
+    module = case("reflect-spec-sized-arrays")
+    with pytest.raises(TypeError, match="dict by SpecId or name, not list"):
+        spvfast.reflect(module, [5])
+    with pytest.raises(TypeError, match="dict by SpecId or name, not list"):
+        spvfast.reflect(module).specialization_info([5])
+    with pytest.raises(TypeError, match=r"merge\(\) takes .* not str"):
+        merge(["mesh.vert.spv"])
