@@ -145,3 +145,10 @@ def test_a_target_that_lacks_them_is_refused():
         written(beside_other_memory_operations(), (1, 2))
     with pytest.raises(UnsupportedError, match="needs the capability CooperativeMatrixKHR"):
         written(beside_other_memory_operations(), capabilities=[Capability.VulkanMemoryModel])
+
+
+def test_the_example_takes_the_tile_size_of_the_device():
+    spirv = written(cooperative_matmul.build(16, 32), (1, 6))
+    sides = [side for matrix in spirv.find(Op.TypeCooperativeMatrixKHR) for side in matrix.operands[2:4]]
+    assert [spirv.definition(side).operands[0] for side in sides] == [16] * 6
+    assert next(iter(spirv.find(Op.ExecutionMode))).operands[2:] == (32, 1, 1)
