@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 from .. import ir
 from ..enums import Decoration, GLSLstd450, Op
+from ..ir._validate_body import describe_position
 from ..module import Id
 from ._access import Place, Root
 from ._code import Blocks, Code
@@ -85,12 +86,7 @@ class FunctionCode(Blocks):
 
     def position(self) -> str:
         """Where in the function the writer is, for an error."""
-        current, where = self.current, ""
-        if isinstance(current, int):
-            where = f", expression {current} ({type(self.nodes[current]).__name__})"
-        elif current is not None:
-            where = f", {type(current).__name__} statement"
-        return where + (f" at {self.source_line}" if self.source_line else "")
+        return describe_position(self.info.function, self.current, self.source_line)
 
     def leave(self, value: Id | None) -> None:
         """Return."""

@@ -47,6 +47,16 @@ class _Loop:
             self.dominating = len(self.scope)
 
 
+def describe_position(function: Function, current: object, line: s.SourceLine | None) -> str:
+    """What follows a function's name in an error about ``current``: an expression's index, a statement or None."""
+    where = ""
+    if isinstance(current, int):
+        where = f", expression {current} ({type(function.expressions[current]).__name__})"
+    elif current is not None:
+        where = f", {type(current).__name__} statement"
+    return where + (f" at {line}" if line else "")
+
+
 def check_cases(selector: Type, cases: tuple[s.SwitchCase, ...]) -> None:
     """Check the selector and the labels of a switch."""
     expect("the selector", selector, i32, u32)
@@ -81,12 +91,7 @@ class BodyValidator:
     @property
     def place(self) -> str:
         """Where in the function the last check was made."""
-        current, where = self._current, ""
-        if isinstance(current, int):
-            where = f", expression {current} ({type(self._function.expressions[current]).__name__})"
-        elif current is not None:
-            where = f", {type(current).__name__} statement"
-        return where + (f" at {self._line}" if self._line else "")
+        return describe_position(self._function, self._current, self._line)
 
     def run(self) -> FunctionInfo:
         """Check the body and return the facts found."""
