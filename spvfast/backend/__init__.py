@@ -1,6 +1,6 @@
 """Write the shader IR as SPIR-V that is valid for Vulkan."""
 
-from ._access import AccessTypeAdjustment
+from ._adjustment import AccessTypeAdjustment
 from ._external_functions import external_texture_params_dtype
 from ._options import (
     BindingTarget,

@@ -6,52 +6,19 @@ which checks the indices, and then writes the whole path as one OpAccessChain.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from .. import ir
 from ..enums import Capability, Decoration, GLSLstd450, Op, StorageClass
-from ..errors import UnsupportedError, ValidationError
+from ..errors import UnsupportedError
 from ..module import Id
+from ._adjustment import AccessTypeAdjustment
 from ._code import Code
 from ._options import BoundsCheckPolicy
 from ._types import EXPLICIT, PLAIN, STD140, STORAGE_CLASSES, Flavour
 
 UNCHECKED, RESTRICT, READ_ZERO_SKIP_WRITE = BoundsCheckPolicy
 _ACCESS_CHAIN = Op.AccessChain
-
-
-@dataclass(frozen=True, slots=True)
-class AccessTypeAdjustment:
-    """How the result type of an access chain follows from the IR type of its expression.
-
-    - ``NONE``: the expression is a pointer, and the chain has its type.
-    - ``IntroducePointer(storage_class)``: the expression is a value, and the chain points to one. It is an element
-      of an array of images or samplers, or part of a value that was stored in a variable in order to index it.
-    - ``UseStd140CompatType``: the expression is a uniform pointer, and the chain points to its pointee's std140 twin.
-    """
-
-    storage_class: StorageClass | None = None
-    std140: bool = False
-
-    NONE: ClassVar[AccessTypeAdjustment]
-    UseStd140CompatType: ClassVar[AccessTypeAdjustment]
-
-    @classmethod
-    def IntroducePointer(cls, storage_class: StorageClass) -> AccessTypeAdjustment:
-        """The chain is a pointer in ``storage_class`` to the expression's type."""
-        if not isinstance(storage_class, StorageClass):
-            raise ValidationError(f"the storage class is {storage_class!r}; it must be a StorageClass")
-        return cls(storage_class)
-
-    def __repr__(self) -> str:
-        if self.storage_class is not None:
-            return f"AccessTypeAdjustment.IntroducePointer(StorageClass.{self.storage_class})"
-        return f"AccessTypeAdjustment.{'UseStd140CompatType' if self.std140 else 'NONE'}"
-
-
-AccessTypeAdjustment.NONE = AccessTypeAdjustment()
-AccessTypeAdjustment.UseStd140CompatType = AccessTypeAdjustment(std140=True)
 INTO_HANDLES = AccessTypeAdjustment.IntroducePointer(StorageClass.UniformConstant)
 INTO_SPILL = AccessTypeAdjustment.IntroducePointer(StorageClass.Function)
 
@@ -198,9 +165,9 @@ def runtime_length(code: Code, path: Path) -> Id:
 
 def _result_type(code: Code, path: Path, adjustment: AccessTypeAdjustment) -> Id:
     pointers = code.context.types.pointers
-    if adjustment.storage_class is not None:
+    if isinstance(adjustment, AccessTypeAdjustment.IntroducePointer):
         return pointers[adjustment.storage_class, path.ty, PLAIN, False]
-    if adjustment.std140:
+    if adjustment is AccessTypeAdjustment.UseStd140CompatType:
         assert path.root.space is ir.AddressSpace.Uniform
         return pointers[StorageClass.Uniform, path.ty, STD140, path.is_block]
     flavour = PLAIN if path.root.flavour is PLAIN else EXPLICIT

@@ -5,7 +5,8 @@ from __future__ import annotations
 from .. import ir
 from ..enums import Decoration
 from ..module import Id
-from ._access import INTO_HANDLES, AccessTypeAdjustment, Root
+from ._access import INTO_HANDLES, Root
+from ._adjustment import AccessTypeAdjustment
 from ._context import Context
 from ._options import BindingTarget, WorkgroupZeroing
 from ._types import BUFFER_SPACES, STORAGE_CLASSES, Flavour

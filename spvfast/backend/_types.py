@@ -192,7 +192,9 @@ class Types:
 
     def label(self, ty: ir.Type) -> str:
         """What to call a type within the name of something else."""
-        return self._context.names.of(ir.NameKey.Type(ty)) if isinstance(ty, ir.Struct) else str(ty)
+        if isinstance(ty, ir.Struct):
+            return self._context.names.of(ir.NameKey.Type(ty))
+        return str(ty).replace(" ", "_")
 
     def _scalar(self, ty: ir.Scalar, *_: object) -> Id:
         if ty in _SCALAR_CAPABILITIES:
@@ -252,7 +254,7 @@ class Types:
         array = self._repeated(self.id(ty.base, flavour), ty.size, self._builder.new_id())
         self._builder.decorate(array, Decoration.ArrayStride, ty.stride)
         if flavour is STD140:
-            self._context.names.invent(array, f"std140_{ty}")
+            self._context.names.invent(array, f"std140_{self.label(ty)}")
         return array
 
     def _binding_array(self, ty: ir.BindingArray, flavour: Flavour, _: bool) -> Id:

@@ -1,6 +1,8 @@
 """Type flavours and std140 twins: every scalar is read from, or written to, its place in real buffer bytes."""
 
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -125,6 +127,7 @@ def test_twins_and_their_converters_are_named():
     spirv = written(read_every_way(SHAPES["array in struct"])[0], debug=True)
     assert {"std140_Frames", "std140_mat4x2_f32_", "Frames_from_std140_"} <= set(names(spirv))
     assert {"col3", "tail_col0", "tail_col1", "end"} <= {name.operands[2] for name in spirv.find(Op.MemberName)}
+    assert any(name.startswith("std140_array_mat4x2_f32_") and "u0020" not in name for name in names(spirv))
 
 
 LONG = ir.struct("Long", head=ir.u32, items=Array(ir.u32, 65, 8))
@@ -204,3 +207,16 @@ def test_adjustments_are_values():
     assert repr(handles) == "AccessTypeAdjustment.IntroducePointer(StorageClass.UniformConstant)"
     with pytest.raises(ValidationError, match="StorageClass"):
         adjustment.IntroducePointer("Function")
+
+
+@pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
+def test_adjustments_survive_copying_and_can_be_matched(protocol):
+    adjustment = backend.AccessTypeAdjustment
+    for fixed in adjustment.NONE, adjustment.UseStd140CompatType:
+        assert pickle.loads(pickle.dumps(fixed, protocol)) is copy.deepcopy(fixed) is fixed
+        assert (isinstance(fixed, adjustment.IntroducePointer), fixed.storage_class) == (False, None)
+    match pickle.loads(pickle.dumps(adjustment.IntroducePointer(StorageClass.UniformConstant), protocol)):
+        case adjustment.IntroducePointer(storage_class):
+            assert storage_class is StorageClass.UniformConstant
+        case other:
+            pytest.fail(f"{other!r} did not match")
