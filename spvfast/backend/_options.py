@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Self
 
 from .._header import version_word
+from .._numbers import word
 from ..enums import Capability, SourceLanguage
 from ..errors import ValidationError
 from ..ir import ResourceBinding, ShaderStage
@@ -17,11 +18,6 @@ def _expect(role: str, value: object, *kinds: type) -> None:
     if not isinstance(value, kinds):
         names = " or ".join("None" if kind is type(None) else kind.__name__ for kind in kinds)
         raise ValidationError(f"{role} is {value!r}; it must be of type {names}")
-
-
-def _expect_count(role: str, value: object, lowest: int = 0) -> None:
-    if type(value) is not int or not lowest <= value < 2**32:
-        raise ValidationError(f"{role} is {value!r}; it must be an int from {lowest} to {2**32 - 1}")
 
 
 class BoundsCheckPolicy(enum.Enum):
@@ -78,10 +74,12 @@ class BindingTarget:
     binding_array_size: int | None = None
 
     def __post_init__(self) -> None:
-        _expect_count("the descriptor set", self.descriptor_set)
-        _expect_count("the binding", self.binding)
+        object.__setattr__(self, "descriptor_set", word(self.descriptor_set, "the descriptor set"))
+        object.__setattr__(self, "binding", word(self.binding, "the binding"))
         if self.binding_array_size is not None:
-            _expect_count("binding_array_size", self.binding_array_size, 1)
+            object.__setattr__(self, "binding_array_size", word(self.binding_array_size, "binding_array_size"))
+        if self.binding_array_size == 0:
+            raise ValidationError("binding_array_size is 0; it must be at least 1")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,9 +114,7 @@ class DebugSource:
 def _pair(role: str, value: object) -> tuple[int, int]:
     if not (isinstance(value, tuple | list) and len(value) == 2):
         raise ValidationError(f"{role} is {value!r}; it must be a pair (set, binding)")
-    for number in value:
-        _expect_count(f"a number in {value!r}", number)
-    return value[0], value[1]
+    return word(value[0], f"the set in {value!r}"), word(value[1], f"the binding in {value!r}")
 
 
 def _target(value: object) -> BindingTarget:
@@ -131,7 +127,7 @@ def _source(key: object) -> tuple[int, int]:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """How to write a module. The defaults suit any Vulkan device."""
+    """How to write a module. The defaults suit any Vulkan device. Options can be hashed, to key a cache."""
 
     version: tuple[int, int] = (1, 0)
     """The SPIR-V version."""
@@ -141,10 +137,10 @@ class Options:
     """Write only the entry points of this name, and what they use."""
     stage: ShaderStage | None = None
     """Write only the entry points of this stage, and what they use."""
-    overrides: Mapping[int | str, bool | int | float] | None = None
+    overrides: Mapping[int | str, bool | int | float] | None = field(default=None, hash=False)
     """Values by id or name, to substitute for the overrides. With None they become specialization constants."""
     binding_map: Mapping[tuple[int, int], BindingTarget | ExternalTextureBindings | tuple[int, int]] = field(
-        default_factory=dict
+        default_factory=dict, hash=False
     )
     """From a resource's (group, binding) to where it is bound."""
     fake_missing_bindings: bool = True
@@ -179,6 +175,8 @@ class Options:
         _expect("entry_point", self.entry_point, str, type(None))
         _expect("stage", self.stage, ShaderStage, type(None))
         _expect("overrides", self.overrides, Mapping, type(None))
+        if self.overrides is not None:
+            object.__setattr__(self, "overrides", dict(self.overrides))
         _expect("bounds_check_policies", self.bounds_check_policies, BoundsCheckPolicies)
         _expect("zero_initialize_workgroup_memory", self.zero_initialize_workgroup_memory, WorkgroupZeroing)
         _expect("debug_source", self.debug_source, DebugSource, type(None))

@@ -204,7 +204,7 @@ def test_printf_prints_through_the_validation_layer(monkeypatch):
         (lambda: Options(capabilities=Capability.Int64), "must be of type Collection"),
         (lambda: Options(stage="compute"), "ShaderStage"),
         (lambda: Options(binding_map={0: (0, 1)}), "a key of binding_map is 0"),
-        (lambda: Options(binding_map={(0, 0): (0, -1)}), "-1; it must be an int from 0"),
+        (lambda: Options(binding_map={(0, 0): (0, -1)}), "must be an integer from 0 to 4294967295, not -1"),
         (lambda: Options(bounds_check_policies=backend.BoundsCheckPolicy.Restrict), "BoundsCheckPolicies"),
         (lambda: Options(zero_initialize_workgroup_memory=False), "WorkgroupZeroing"),
         (lambda: backend.BoundsCheckPolicies(index="restrict"), "the policy for index"),
@@ -222,3 +222,12 @@ def test_wrong_options_are_named(make, message):
 def test_options_pickle():
     options = Options(capabilities=[Capability.Int8], binding_map={(0, 1): (2, 3)}, overrides={"n": 1})
     assert pickle.loads(pickle.dumps(options)) == options
+
+
+def test_options_can_key_a_cache():
+    values = {"n": 1}
+    cache = {Options(overrides=values, binding_map={(0, 1): (2, 3)}): "written"}
+    values["n"] = 2
+    as_numpy = {tuple(np.uint32([0, 1])): BindingTarget(*np.int64([2, 3]))}
+    assert cache[Options(overrides={"n": 1}, binding_map=as_numpy)] == "written"
+    assert Options(overrides=values, binding_map=as_numpy) not in cache
