@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable
 
 from .. import ir
 from ..errors import ValidationError
@@ -27,11 +26,11 @@ def assign_bindings(module: ir.Module, options: Options, written: Iterable[int])
     for handle, variable in module.global_variables.items():
         if variable.binding is not None:
             bound[handle] = _mapped(variable, variable.binding, options, is_needed=handle in needed)
-    taken = {(target.descriptor_set, target.binding) for entry in bound.values() for target in targets_of(entry)}
+    taken = {(t.descriptor_set, t.binding): t.binding + 1 for entry in bound.values() for t in targets_of(entry)}
     for index, first in bound.items():
         if isinstance(first, BindingTarget) and is_external(module.global_variables[index].ty):
-            free = _free_after(first, taken)
-            bound[index] = ExternalTextureBindings((first, next(free), next(free)), next(free))
+            second, third, params = (_take_after(first, taken) for _ in range(3))
+            bound[index] = ExternalTextureBindings((first, second, third), params)
     return bound
 
 
@@ -45,8 +44,10 @@ def _mapped(variable: ir.GlobalVariable, binding: ir.ResourceBinding, options: O
     return BindingTarget(*target) if isinstance(target, tuple) else target
 
 
-def _free_after(first: BindingTarget, taken: set[tuple[int, int]]) -> Iterator[BindingTarget]:
-    for binding in count(first.binding + 1):
-        if (key := (first.descriptor_set, binding)) not in taken:
-            taken.add(key)
-            yield BindingTarget(*key)
+def _take_after(first: BindingTarget, taken: dict[tuple[int, int], int]) -> BindingTarget:
+    """The next free binding in the set. `taken` tells where to look on from each, so no run is walked twice."""
+    passed = [(first.descriptor_set, first.binding)]
+    while passed[-1] in taken:
+        passed.append((first.descriptor_set, taken[passed[-1]]))
+    taken.update(dict.fromkeys(passed, passed[-1][1] + 1))
+    return BindingTarget(*passed[-1])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from .. import ir
 from .._collector import full_collections_deferred
@@ -33,6 +33,8 @@ class Report:
     extensions: frozenset[str]
     external_textures: Mapping[tuple[int, int], ExternalTextureBindings]
     """By the (group, binding) that each has in the IR."""
+    names: Mapping[ir.NameKey, str] = field(repr=False)
+    """With ``debug``, the Namer's table, and in it the OOB locals that the writer added."""
 
 
 def write(module: ir.Module, options: Options | None = None) -> Module:
@@ -46,7 +48,7 @@ def write(module: ir.Module, options: Options | None = None) -> Module:
 
 @full_collections_deferred()
 def write_with_report(module: ir.Module, options: Options | None = None) -> tuple[Module, Report]:
-    """As :func:`write`, and also what was declared and where the parts of external textures were bound."""
+    """As :func:`write`, and also what was declared, where external textures were bound, and the names given."""
     options = Options() if options is None else options
     if not isinstance(options, Options):
         raise ValidationError(f"the options are {options!r}; they must be a backend.Options")
@@ -63,16 +65,28 @@ def write_with_report(module: ir.Module, options: Options | None = None) -> tupl
         and (binding := module.global_variables[handle].binding)
     }
     namer = ir.Namer() if options.debug else None
-    if namer:
-        namer.name_module(module)
-    module, targets = lower_external_textures(module, bindings, namer)
-    context = Context(module, options, namer)
+    names = dict(namer.name_module(module)) if namer else {}
+    lowered, targets = lower_external_textures(module, bindings, namer)
+    context = Context(lowered, options, namer)
     _write_module(context, chosen, targets)
-    report = Report(frozenset(context.target.capabilities), frozenset(context.target.extensions), external_textures)
+    if namer:
+        names.update(_oob_local_names(namer, module, lowered))
+    target = context.target
+    report = Report(frozenset(target.capabilities), frozenset(target.extensions), external_textures, names)
     spirv = context.builder.finish()
     if spirv.bound > _MAX_BOUND:
         raise LimitError(f"the module needs {spirv.bound} ids; the limit of SPIR-V is {_MAX_BOUND}")
     return spirv, report
+
+
+def _oob_local_names(namer: ir.Namer, module: ir.Module, lowered: ir.Module) -> Iterator[tuple[ir.NameKey, str]]:
+    """By their keys in `module`, whose functions come last among those of `lowered`."""
+    added = len(lowered.functions) - len(module.functions)
+    for key, name in namer.names.items():
+        if isinstance(key, ir.NameKey.EntryPointOobLocal):
+            yield key, name
+        elif isinstance(key, ir.NameKey.FunctionOobLocal):
+            yield replace(key, function=module.functions.handles[key.function - added]), name
 
 
 def _chosen_entry_points(module: ir.Module, options: Options) -> list[int] | None:

@@ -155,3 +155,32 @@ def test_four_targets_for_an_ordinary_resource_are_refused():
     targets = ExternalTextureBindings(((1, 0), (1, 1), (1, 2)), (1, 3))
     with pytest.raises(ValidationError, match="four targets, but global 'out'"):
         written(two_frames(), binding_map={(0, 2): targets})
+
+
+def test_neighbouring_textures_take_free_bindings_in_turn():
+    b = ir.Builder()
+    for binding in 1, 0, 9:
+        b.resource("frame", ir.Image(image_class=ir.ImageClass.External), binding=binding)
+    b.storage("between", ir.f32, binding=3)
+    b.storage("elsewhere", ir.f32, group=1, binding=2)
+    bound = backend.write_with_report(b.finish())[1].external_textures.values()
+    numbers = [[target.binding for target in (*texture.planes, texture.params)] for texture in bound]
+    assert numbers == [[1, 2, 4, 5], [0, 6, 7, 8], [9, 10, 11, 12]]
+
+
+def test_the_report_names_keys_of_the_module_that_was_given():
+    b = ir.Builder()
+    frame = b.resource("frame", ir.Image(image_class=ir.ImageClass.External))
+    with b.function("clear", {"place": ir.Pointer(ir.u32, ir.AddressSpace.Function)}) as clear:
+        clear.arguments[0].store(0)
+    with b.function("outer") as outer:
+        clear(b.var(b.image_size(frame)).x)
+    with b.compute():
+        clear(b.var(ir.vec2u).y)
+        outer()
+    module, key = b.finish(), ir.NameKey
+    spirv, report = backend.write_with_report(module, backend.Options(debug=True))
+    added = {key.EntryPointOobLocal(0, ir.u32): "oob", key.FunctionOobLocal(outer.handle, ir.u32): "oob_1"}
+    assert report.names == ir.Namer().name_module(module) | added
+    assert {names(spirv)[name].opcode for name in added.values()} == {Op.Variable}
+    assert backend.write_with_report(module)[1].names == {}
