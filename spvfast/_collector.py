@@ -16,7 +16,7 @@ _saved: list[int] = []
 def full_collections_deferred() -> Iterator[None]:
     """Put off collections of the oldest generation until the last such block, in any thread, has ended.
 
-    IR nodes form no cycles, yet those collections took a quarter of the time of a large shader.
+    IR nodes and descriptors form no cycles, yet those collections took a quarter of the time of a large shader.
     The young generations are still collected, so short-lived cycles do not pile up.
     """
     with _lock:
