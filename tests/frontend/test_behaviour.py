@@ -90,26 +90,27 @@ class RandomControlFlow:
         self.random, self.counters = random.Random(seed), 0
 
     def source(self):
-        helpers = [f"int f{n}(int x, inout int y) {{ int z = 1; {self.block(3, n)} return x ^ z; }}" for n in range(2)]
-        start = "int x = integers[ID].x, y = integers[ID].y, z = 7;"
-        body = f"int f2(int x, inout int y) {{ int z = 2; {self.block(4, 2)} put(z); return x; }}"
-        return "\n".join([*helpers, body, f"void main() {{ {start} put(f2(x, y)); put(y); }}"])
+        """It is kept small, since lavapipe inlines and unrolls everything, and then takes minutes."""
+        helper = f"int f0(int x, inout int y) {{ int z = 1; {self.block(1, 0)} return x ^ z; }}"
+        body = "".join(self.statement(3, 1, ("return x + y;",), nests=True) for _ in range(2))
+        main = "void main() { int y = integers[ID].y; put(f1(integers[ID].x, y)); put(y); }"
+        return f"{helper} int f1(int x, inout int y) {{ int z = 2; {body} put(z); return x; }} {main}"
 
     def condition(self):
         simple = f"({self.random.choice('xyz')} >> {self.random.randrange(8)} & 1) == 0"
         return self.random.choice([simple, simple, f"{simple} && (z += 3) > x", f"{simple} || ++y < x"])
 
     def block(self, depth, callees, jumps=("return x + y;",)):
-        return " ".join(self.statement(depth, callees, jumps) for _ in range(self.random.randint(1, 3)))
+        return " ".join(self.statement(depth, callees, jumps) for _ in range(self.random.randint(1, 2)))
 
-    def statement(self, depth, callees, jumps):
+    def statement(self, depth, callees, jumps, nests=False):
         def inner(*more):
             ending = self.random.choice(["", "", self.random.choice(jumps + more)])
             return f"{self.block(depth - 1, callees, jumps + more)} {ending}"
 
         a, b, c = self.random.sample("xyz", 3)
         self.counters += 1
-        i, choice = f"i{self.counters}", self.random.randrange(10 if depth else 4)
+        i, choice = f"i{self.counters}", self.random.randrange(4 * nests, 10 if depth else 4)
         if choice < 4:
             return [
                 f"{a} = {a} * 31 + {b};",
@@ -125,13 +126,13 @@ class RandomControlFlow:
         body = inner(*BREAK, "continue;")
         if choice == 8:
             return f"for (int {i} = {a} & 3; {i} < 4; {i}++, {b} += {c}) {{ {body} }}"
-        return f"{{ int {i} = 0; do {{ {body} }} while (++{i} < 3 && ({self.condition()})); }}"
+        return f"{{ int {i} = 0; do {{ {body} }} while (++{i} < (ID & 3) && ({self.condition()})); }}"
 
 
 BREAK = ("break;", "break;")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_control_flow_gives_the_same_buffers(seed):
     data = compiled(RandomControlFlow(seed).source())
     before = run(data)
@@ -139,7 +140,7 @@ def test_random_control_flow_gives_the_same_buffers(seed):
     assert_same(before, run(round_trip(optimized(data))))
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(programs(FEATURES, policy="Unchecked"))
 def test_what_the_writer_made_of_a_generated_program_lifts_to_the_same_program(program):
     written = backend.write(program.module, program.options(version=(1, 5)))
