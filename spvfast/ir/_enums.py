@@ -6,6 +6,8 @@ import enum
 from enum import auto
 from typing import TYPE_CHECKING
 
+from spvfast._enum_base import ValueEnum
+
 if TYPE_CHECKING:
     from spvfast.enums import CooperativeMatrixUse
 
@@ -81,7 +83,7 @@ class BlockLayout(enum.IntEnum):
     """Everything aligns as its widest scalar: the ``scalarBlockLayout`` feature."""
 
 
-class CooperativeRole(enum.IntEnum):
+class CooperativeRole(ValueEnum):
     """The place of a cooperative matrix in ``A * B + C``."""
 
     A = 0
@@ -96,9 +98,6 @@ class CooperativeRole(enum.IntEnum):
 
     def to_wgsl(self) -> str:
         """The role as it is written in a WGSL type, such as the ``A`` of ``coop_mat8x8<f32, A>``."""
-        return self.name
-
-    def __str__(self) -> str:
         return self.name
 
 

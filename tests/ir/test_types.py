@@ -149,3 +149,7 @@ def placed(*members):
 )
 def test_required_layout(ty, space, needed):
     assert ir.required_layout(ty, space) is needed
+
+
+def test_every_role_is_true_and_prints_as_its_name():
+    assert [f"{role}" for role in ir.CooperativeRole if role] == ["A", "B", "C"]
