@@ -6,13 +6,14 @@ from spvfast import backend, ir
 Material = ir.struct("Material", tint=ir.vec4f)
 
 
-def build() -> ir.Module:
+def build(count: int | None = 4) -> ir.Module:
+    """With a count of None the arrays are as long as the host makes them, and their indices cannot be checked."""
     b = ir.Builder()
     choices = b.storage("choices", ir.Array(ir.u32), binding=0, access=ir.StorageAccess.LOAD)
     colors = b.storage("colors", ir.Array(ir.vec4f), binding=1)
-    materials = b.storage("materials", ir.BindingArray(Material, 4), binding=2, access=ir.StorageAccess.LOAD)
+    materials = b.storage("materials", ir.BindingArray(Material, count), binding=2, access=ir.StorageAccess.LOAD)
     sampler = b.resource("sampler", ir.Sampler(), binding=3)
-    textures = b.resource("textures", ir.BindingArray(ir.Image()), binding=4)  # As many as the host binds.
+    textures = b.resource("textures", ir.BindingArray(ir.Image(), count), binding=4)
 
     with b.compute("main", workgroup_size=8):
         i = b.input(ir.BuiltIn.GlobalInvocationId).x

@@ -17,7 +17,9 @@ from spvfast import backend
 from tests.support import spirv_tools
 from tests.support.tools import ROOT
 from tests.support.vulkan import Sampler, Texture, Uniform, draw, run_compute
+from tests.support.writing import valid_from
 
+PATHS = sorted((ROOT / "examples" / "ir").glob("*.py"))
 RNG = np.random.default_rng(0)
 
 
@@ -25,13 +27,21 @@ def written(example, **options):
     return backend.write(example.build(), backend.Options(version=(1, 6), **options))
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples" / "ir").glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_script_prints_valid_assembly(path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     text = capsys.readouterr().out
     assert "OpEntryPoint" in text
     minor = int(text.split("Version: 1.")[1][0])
     spirv_tools.validate(spirv_tools.assemble(text, f"spv1.{minor}"), "vulkan1.3")
+
+
+@pytest.mark.parametrize("policy", backend.BoundsCheckPolicy)
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+def test_valid_under_every_policy(path, policy):
+    module = runpy.run_path(str(path))["build"]()
+    lowest = (1, 3) if path.stem == "cooperative_matmul" else (1, 0)
+    valid_from(lowest, module, bounds_check_policies=backend.BoundsCheckPolicies.all(policy))
 
 
 def test_saxpy():
@@ -72,12 +82,14 @@ def test_cooperative_matmul():
     np.testing.assert_array_equal(out[2], a.astype(np.float32) @ b)
 
 
-def test_bindless():
+@pytest.mark.parametrize("count", [4, None])
+def test_bindless(count):
     choices = np.uint32([3, 0, 2, 1, 1, 3, 0, 2])
     tints, texels = RNG.integers(1, 99, (2, 4, 4)).astype(np.float32)
     textures = [Texture(texel.reshape(1, 1, 4)) for texel in texels]
     resources = {0: choices, 1: np.zeros((8, 4), np.float32), 2: list(tints), 3: Sampler(), 4: textures}
-    np.testing.assert_array_equal(run_compute(written(bindless), resources)[1], (tints * texels)[choices])
+    spirv = backend.write(bindless.build(count), backend.Options(version=(1, 6)))
+    np.testing.assert_array_equal(run_compute(spirv, resources)[1], (tints * texels)[choices])
 
 
 def test_external_texture():
