@@ -47,8 +47,13 @@ class Callee:
         return emitter.statement(Call(self.handle, tuple(map(self._pass, arguments, types))))
 
     def _pass(self, argument: Operable, ty: Type) -> Operand:
-        by_pointer = isinstance(ty, Pointer) and not (isinstance(argument, Value) and argument.ty is ty)
-        return self._emitter.pointer(argument) if by_pointer else self._emitter.operand(argument, ty)
+        if not isinstance(ty, Pointer) or (isinstance(argument, Value) and argument.ty is ty):
+            return self._emitter.operand(argument, ty)
+        pointer = self._emitter.pointer(argument)
+        # An element that holds a device address is wanted itself here, and not what lies behind it.
+        if isinstance(argument, Value) and argument.ty is ty.base and argument._place is not None:
+            return argument._place
+        return pointer
 
 
 @dataclass

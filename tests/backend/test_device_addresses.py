@@ -99,3 +99,18 @@ def test_a_long_ring_of_forward_pointers_needs_no_deep_stack():
     b = ir.Builder()
     b.immediate("start", pointers[0])
     assert len(written(b.finish()).find(Op.TypeForwardPointer)) == 1200
+
+
+@pytest.mark.parametrize("space", [ir.AddressSpace.Function, ir.AddressSpace.Private])
+def test_an_element_that_holds_an_address_can_be_passed_by_pointer(space):
+    address, b = ir.Pointer(ir.u32), ir.Builder()
+    given, slots = b.immediate("given", address), ir.Array(address, 2)
+    with b.function("fill", {"slot": ir.Pointer(address, space)}) as fill:
+        fill.arguments[0].store(given)
+    with b.compute():
+        held = b.var(slots) if space is ir.AddressSpace.Function else b.private("held", slots)
+        fill(held[1])
+        held[1].store(7)
+    resources = {0: np.zeros(1, np.uint32)}
+    found = run_compute(written(b.finish(), (1, 5)), resources, push_constants=lambda of: np.uint64(of(0)))
+    assert found[0].tolist() == [7]
