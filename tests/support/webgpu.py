@@ -58,3 +58,31 @@ def run_wgsl(text, resources, *, entry_point="main", constants=None):
     commands.end()
     gpu.queue.submit([encoder.finish()])
     return {binding: bytes(gpu.queue.read_buffer(buffer)) for binding, buffer in buffers.items()}
+
+
+def draw_wgsl(vertex, fragment, image, sampler_binding, size=16):
+    """The (size, size, 4) f32 pixels of one triangle. `image`, of bytes, is at binding 0 and is filtered linearly."""
+    gpu = device()
+    texture = gpu.create_texture(size=(*image.shape[1::-1], 1), format="rgba8unorm", usage="TEXTURE_BINDING|COPY_DST")
+    gpu.queue.write_texture({"texture": texture}, image, {"bytes_per_row": image[0].nbytes}, texture.size)
+    target = gpu.create_texture(size=(size, size, 1), format="rgba32float", usage="RENDER_ATTACHMENT|COPY_SRC")
+    pipeline = gpu.create_render_pipeline(
+        layout="auto",
+        vertex={"module": compile_wgsl(vertex)},
+        fragment={"module": compile_wgsl(fragment), "targets": [{"format": target.format}]},
+    )
+    resources = {
+        0: texture.create_view(),
+        sampler_binding: gpu.create_sampler(min_filter="linear", mag_filter="linear"),
+    }
+    entries = [{"binding": binding, "resource": resource} for binding, resource in resources.items()]
+    encoder = gpu.create_command_encoder()
+    color = {"view": target.create_view(), "load_op": "clear", "store_op": "store", "clear_value": (0, 0, 0, 0)}
+    commands = encoder.begin_render_pass(color_attachments=[color])
+    commands.set_pipeline(pipeline)
+    commands.set_bind_group(0, gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries))
+    commands.draw(3)
+    commands.end()
+    gpu.queue.submit([encoder.finish()])
+    pixels = gpu.queue.read_texture({"texture": target}, {"bytes_per_row": size * 16}, target.size)
+    return np.frombuffer(pixels, np.float32).reshape(size, size, 4)

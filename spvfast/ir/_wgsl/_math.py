@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from .._enums import MathFunction, ScalarKind
 from .._expressions import Math
-from .._types import Matrix, Scalar, Struct, Type, Vector, scalar_of
+from .._types import Matrix, Scalar, Struct, Type, Vector, component_count, f16, f32, scalar_of, shaped
 from ._names import math_name
 from ._operators import run_time_operands
 from ._scope import Scope
-from ._text import Term, binary, call
+from ._text import Term, binary, call, lacks
 
 _M = MathFunction
 # WGSL's forms of these already give the other operand for a NaN.
@@ -30,6 +30,8 @@ def math_term(scope: Scope, node: Math, ty: Type) -> Term:
         return call(scope.helper("outer_product", parameters, ty, f"return {ty}({columns});"), *arguments)
     if isinstance(ty, Matrix) and function is _M.Inverse:
         return call(scope.helper("inverse", {"m": ty}, ty, *_inverse(ty)), *arguments)
+    if function is _M.Frexp and scalar_of(types[0]) is not f32:
+        return _frexp(scope, types[0], ty, arguments[0])
     if isinstance(ty, Scalar) and function in _VECTOR_ARGUMENTS:
         count = _VECTOR_ARGUMENTS[function]
         widened = [call(str(Vector(2, ty)), argument, "0.0") for argument in arguments[:count]]
@@ -43,6 +45,14 @@ def math_term(scope: Scope, node: Math, ty: Type) -> Term:
 def from_built_in_struct(scope: Scope, result: Term, ty: Struct) -> Term:
     """Copy a struct that a built-in function gave, since WGSL has no name for its type."""
     return call(scope.out.spell(ty), *(result.suffixed(f".{member.name}") for member in ty.members))
+
+
+def _frexp(scope: Scope, source: Type, ty: Type, value: Term) -> Term:
+    """naga makes the exponent as wide as the float, so only its f32 form works."""
+    if scalar_of(source) is not f16:
+        raise lacks("frexp of f64 that naga can compile")
+    result = scope.let(call("frexp", call(str(shaped(f32, component_count(source))), value)))
+    return call(scope.out.spell(ty), call(str(source), result.suffixed(".fract")), result.suffixed(".exp"))
 
 
 def _may_be_reversed(low: Term, high: Term) -> bool:

@@ -59,7 +59,7 @@ def elect(scope: Scope, node: s.SubgroupElect) -> Term:
 
 
 def ballot(scope: Scope, node: s.SubgroupBallot) -> Term:
-    return call("subgroupBallot", *scope.terms(node.predicate) or ["true"])
+    return call("subgroupBallot", "true" if node.predicate is None else scope.term(node.predicate))
 
 
 def collective(scope: Scope, node: s.SubgroupCollectiveOperation) -> Term:
