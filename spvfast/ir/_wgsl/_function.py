@@ -76,7 +76,7 @@ class FunctionPrinter:
         }
 
     def text(self) -> str:
-        if self._function.precise:
+        if self._function.precise or self._function.precise_expressions:
             raise lacks("precise arithmetic (NoContraction)")
         parameters, interface, body = self._parameters(), self._interface, self._function.body
         self._declare_variables()
