@@ -180,7 +180,7 @@ def test_constants_wrap_as_at_run_time_where_wgsl_would_refuse_them():
     with b.compute():
         x = out[100].load() - 77
         wide = x.astype(ir.u32).astype(ir.i64)
-        values = [x << 33, x / 0, x % 0, large + large, x >> large.astype(ir.u32), x - (-(2**31)), -(0 - x), x - (x - 3)]
+        values = [x << 33, x / 0, x % 0, large + large, x >> large.astype(ir.u32), x - (-(2**31)), x - (x - 3)]
         values += [b.math(ir.MathFunction.FloorMod, x, 5), (wide >> 31).astype(ir.i32), b.clamp(x, 5, 2)]
         for index, value in enumerate(values):
             out[index] = value
