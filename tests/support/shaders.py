@@ -1,11 +1,11 @@
-"""The corpus's binaries that hold only vertex, fragment and compute shaders, by who made them."""
+"""Shaders for tests: those of the corpus by who made them, and a compute shader from only a few lines."""
 
 from functools import cache
 
 import spvfast
 from spvfast import ExecutionModel, Op
 
-from . import corpus
+from . import corpus, spirv_tools
 
 # What the manifest's name for the generator holds. Three of Slang's binaries have its id in the wrong half.
 PRODUCERS = {"glslang": "Glslang", "DXC": "spiregg", "Slang": "Slang", "rust-gpu": "rspirv"}
@@ -14,7 +14,7 @@ _STAGES = {ExecutionModel.Vertex, ExecutionModel.Fragment, ExecutionModel.GLComp
 
 @cache
 def vulkan_shaders(producer):
-    """The bytes of each, by its relative path."""
+    """The bytes of each that has only vertex, fragment and compute stages, by its relative path."""
     rows = [line.split("\t") for line in (corpus.folder() / "manifest.tsv").read_text().splitlines()]
     generators = {row[0]: "Slang" if row[4] == "Khronos" else row[4] for row in rows}
     made = {path: data for path, data in corpus.binaries().items() if PRODUCERS[producer] in generators[path]}
@@ -23,3 +23,37 @@ def vulkan_shaders(producer):
 
 def _stages(data):
     return {entry_point.operands[0] for entry_point in spvfast.loads(data).find(Op.EntryPoint)}
+
+
+def compute_text(*, head="", interface="", modes="", notes="", declarations="", functions="", body=""):
+    """Named ids such as %x also get an OpName, so that a test can tell which of them are left."""
+    named = [line.split()[0] for line in f"{declarations}\n{functions}\n{body}".splitlines() if " = " in line]
+    names = "\n".join(f'OpName {id} "{id[1:]}"' for id in named)
+    return f"""
+        OpCapability Shader
+        {head}
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" {interface}
+        OpExecutionMode %main LocalSize 1 1 1
+        {modes}
+        {names}
+        {notes}
+        %void = OpTypeVoid
+        %fn = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        {declarations}
+        {functions}
+        %main = OpFunction %void None %fn
+        %entry = OpLabel
+        {body}
+        OpReturn
+        OpFunctionEnd
+    """
+
+
+def compute_binary(environment="spv1.4", **parts):
+    """Assembled by spirv-as, and known to be valid."""
+    data = spirv_tools.assemble(compute_text(**parts), environment)
+    spirv_tools.validate(data, environment)
+    return data
