@@ -70,7 +70,7 @@ def test_cases_stay_valid_however_sparse_their_ids(case, name):
     result = module.apply(StripDebug(), CompactIds())
     spirv_tools.validate(result)
     sparse = StripDebug()(spvfast.loads(spread_ids(module, 100_000)))
-    assert sparse.words[5:].tobytes() == spread_ids(StripDebug()(module), 1000)[20:]
+    assert sparse.words[5:].tobytes() == spread_ids(StripDebug()(module), 100_000)[20:]
     assert CompactIds()(sparse) == result
 
 
