@@ -6,6 +6,8 @@ from random import Random
 
 import atheris
 
+from spvfast import _assembly_errors
+
 from .fuzz_targets import TARGETS, assembly, mutate_words, seeds
 
 
@@ -19,6 +21,8 @@ def main(name, seconds, *options):
     folder.mkdir(parents=True, exist_ok=True)
     for number, data in enumerate(seeds(target)):
         (folder / f"seed-{number}").write_bytes(data)
+    # Finding the nearest name for a misspelt one is plain Python, and would take nearly all the time.
+    _assembly_errors.get_close_matches = lambda *_, **__: []
     limits = [f"-max_total_time={seconds}", "-max_len=8192", "-timeout=20", "-print_final_stats=1"]
     mutator = {} if target is assembly else {"custom_mutator": mutate}
     atheris.Setup([sys.argv[0], str(folder), *limits, *options], target, internal_libfuzzer=False, **mutator)

@@ -10,7 +10,7 @@ from spvfast._native.grammar cimport find_opcode, result_word
 from spvfast._native.layout cimport (
     ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, GRAPHS, SECTION_COUNT, ends_block, is_line, is_variable, section_of,
 )
-from spvfast._native.module cimport Instruction, ModuleBase, instruction_view
+from spvfast._native.module cimport Instruction, ModuleBase, instruction_view, source_words
 from spvfast._native.sharing cimport is_shared, must_be_unique
 from spvfast._native.stream cimport length_of, opcode_of, result_of
 
@@ -322,10 +322,6 @@ cdef class Emitter:
         section.add(cursor.code.buffer.words, cursor.code.buffer.count)
         self._cursor = cursor.outer
         return 0
-
-
-cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
-    return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
 
 
 cdef inline uint32_t truth_opcode(uint32_t number_opcode, bint truth) noexcept:

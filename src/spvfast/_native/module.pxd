@@ -31,3 +31,8 @@ cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed)
 cdef bytes stream_bytes(const Stream* stream)
 
 cdef Instruction instruction_view(ModuleBase module, uint32_t index)
+
+
+# The instruction with the module's own ids.
+cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
+    return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]

@@ -292,10 +292,6 @@ cdef bytes opcode_bytes(const Stream* stream):
     return opcodes
 
 
-cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
-    return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
-
-
 cdef Instruction instruction_view(ModuleBase module, uint32_t index):
     cdef Instruction instruction = Instruction.__new__(Instruction)
     instruction.owner = module

@@ -7,10 +7,11 @@ from spvfast._native.chain cimport NativePass
 from spvfast._native.constants cimport (
     Class_Annotation, Class_Debug, Class_TypeDeclaration, Decoration_CounterBuffer, Decoration_UserSemantic,
     Decoration_UserTypeGOOGLE, ExecutionModel_Kernel, OpDecorateId, OpDecorateString, OpEntryPoint, OpExtension,
-    OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR, OpFunction, OpFunctionParameter, OpMemberDecorateString,
+    OpExtInstImport, OpFunction, OpFunctionParameter, OpMemberDecorateString,
     OpMemberName, OpMemoryModel, OpName, OpSpecConstant, OpSpecConstantFalse, OpSpecConstantTrue, OpString,
     OpUntypedVariableKHR, OpVariable, StorageClass_Function, StorageClass_Private, StorageClass_Workgroup,
 )
+from spvfast._native.effects cimport is_extended
 from spvfast._native.grammar cimport group_of, is_debug_info_set, is_non_semantic_set
 from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
 from spvfast._native.rewrite cimport drop_instructions
@@ -99,10 +100,6 @@ cdef uint8_t mark_debug_instructions(const Stream* stream, uint8_t* dropped) noe
     return roles
 
 
-cdef inline bint is_extended(const uint32_t* instruction) noexcept nogil:
-    return opcode_of(instruction) in (OpExtInst, OpExtInstWithForwardRefsKHR)
-
-
 cdef inline bint is_dropped(const Stream* stream, const uint8_t* dropped, uint32_t id) noexcept nogil:
     return stream.definitions[id] and dropped[stream.definitions[id] - 1]
 
@@ -126,7 +123,7 @@ cdef bint mark_sets(const Stream* stream, uint8_t* dropped, SetTest is_unwanted)
     if not imports_any(stream, is_unwanted):
         return False
     for index in range(stream.count):
-        if is_extended(instruction_at(stream, index)):
+        if is_extended(opcode_at(stream, index)):
             dropped[index] = uses_dropped_extended(stream, dropped, index)
         elif is_import(instruction_at(stream, index), is_unwanted):
             dropped[index] = True
@@ -155,7 +152,7 @@ cdef void keep_used_strings(const Stream* stream, uint8_t* dropped) noexcept nog
     cdef Reader reader
     open_reader(&reader, stream)
     for index in range(stream.count):
-        if dropped[index] or not (stream.may_be_opaque or is_extended(instruction_at(stream, index))):
+        if dropped[index] or not (stream.may_be_opaque or is_extended(opcode_at(stream, index))):
             continue
         opaque_from = stream.offsets[index + 1]
         if stream.may_be_opaque:
