@@ -25,9 +25,7 @@ class Pipeline(Chain):
             if isinstance(step, type) or not callable(step):
                 raise TypeError(f"a Pipeline takes passes such as StripDebug(), one per argument, not {step!r}")
         # Flat, so that native passes of nested pipelines run as one chain.
-        self._passes = tuple(
-            inner for step in passes for inner in (step._passes if type(step) is Pipeline else [step])
-        )
+        self._passes = tuple(inner for step in passes for inner in (step._passes if type(step) is Pipeline else [step]))
 
     def map(
         self,

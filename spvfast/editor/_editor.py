@@ -132,9 +132,7 @@ class Editor(Recorder):
             raise ValidationError(f"the elements, of type {element_type!r}, need a stride= in bytes")
         stride = size * (4 if length == 3 else length) if stride is None else word(stride, "the stride")
         if stride < size * length or stride % size:
-            raise ValidationError(
-                f"the stride is {stride}, but it must be a multiple of {size}, from {size * length}"
-            )
+            raise ValidationError(f"the stride is {stride}, but it must be a multiple of {size}, from {size * length}")
         return stride
 
     @cached_property

@@ -38,8 +38,8 @@ def test_the_result_is_what_glslang_makes_of_the_new_locations(step, moved):
 
 
 def test_sparse_ids():
-    spread = spvfast.loads(words.spread_ids(vertex(), 1000))
-    assert Relocate({0: 9})(spread).to_bytes() == words.spread_ids(vertex(position=9), 1000)
+    spread = spvfast.loads(words.spread_ids(vertex(), 100_000))
+    assert Relocate({0: 9})(spread).to_bytes() == words.spread_ids(vertex(position=9), 100_000)
 
 
 @pytest.mark.parametrize(
