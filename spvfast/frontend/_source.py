@@ -148,7 +148,6 @@ class Source:
         if self._function is None:
             raise Malformed("it must be in a function")
         if self._block is not None:
-            # Only stages that are refused elsewhere have other terminators, so say which one this is.
             last = self.instructions[self._block.body[-1]][0] if self._block.body else Op.Label
             raise Malformed(f"the block %{self._block.label} ends in {spelled(Op, last)}; it needs a branch or return")
         return self._function

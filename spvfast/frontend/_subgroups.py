@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 from .. import ir
@@ -162,8 +163,8 @@ def _multiply_add(f: Context, ty: ir.Type, a: int, b: int, c: int, mask: int = 0
 
 
 def _register() -> None:
-    def add(name: str, *arguments: object, **options: object) -> None:
-        SUBGROUPS.add(Op[f"GroupNonUniform{name}"], *arguments, **options)  # type: ignore[arg-type]
+    def add(name: str, function: Callable[..., Operand], **options: object) -> None:
+        SUBGROUPS.add(Op[f"GroupNonUniform{name}"], function, **options)
 
     for op in S.All, S.Any, S.AllEqual:
         add(op.name, _vote, op=op)
