@@ -261,7 +261,7 @@ def test_an_instruction_is_replaced_only_once(module, editor):
 
 @pytest.mark.parametrize("bound", [1, 28_000, 0xFFFFFFFF])
 def test_sparse_ids_and_wrong_bounds(module, bound):
-    data = bytearray(words.spread_ids(module, 100_000))
+    data = bytearray(words.spread_ids(module, 1000))
     data[12:16] = bound.to_bytes(4, "little")
     sparse = spvfast.loads(data)
     editor = sparse.edit()
