@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeAlias
 from spvfast.errors import UnsupportedError
 
 from .._enums import AddressSpace
-from .._limits import MAX_TYPE_DEPTH
 from .._namer import Namer
 from .._types import Array, Atomic, Matrix, Scalar, Struct, StructMember, Type, Vector, f16, part_type, round_up, u32
 from ._names import KEYWORDS
@@ -44,14 +43,11 @@ class _Request(NamedTuple):
     span: int = 0
     """The size to pad it to, if it becomes a struct."""
 
-    def part(self, ty: Type, step: int) -> _Request:
-        return self._replace(ty=ty, atomics=_by_step(self.atomics).get(step, frozenset()), span=0)
 
-
-@lru_cache(maxsize=MAX_TYPE_DEPTH * 2)  # Enough that a struct's paths are sorted once for all of its members.
-def _by_step(paths: Paths) -> dict[int, Paths]:
+def _by_step(paths: Paths) -> defaultdict[int, Paths]:
     """What is left of the paths that start with each step."""
-    return {step: frozenset(path[1:] for path in group) for step, group in groupby(sorted(paths), itemgetter(0))}
+    groups = groupby(sorted(paths), itemgetter(0))
+    return defaultdict(frozenset, {step: frozenset(path[1:] for path in group) for step, group in groups})
 
 
 class _Field(NamedTuple):
@@ -109,7 +105,7 @@ class Layouts:
         return stored._replace(form=Rows(held, stored.form)) if request.row_major else stored
 
     def _array(self, ty: Array, request: _Request) -> Stored:
-        inner, stride = request.part(ty.base, ANY_ELEMENT), ty.stride
+        inner, stride = request._replace(ty=ty.base, atomics=_by_step(request.atomics)[ANY_ELEMENT], span=0), ty.stride
         if not self._has_offsets:
             element = self._stored(inner)
             return Stored(array_type(element.text, ty.size), 0, 1, Elements(element.form))
@@ -156,7 +152,7 @@ class Layouts:
         return fields, Rows(held, form) if request.row_major else form
 
     def _struct(self, ty: Struct, request: _Request) -> Stored:
-        count = len(ty.members)
+        count, atomics = len(ty.members), _by_step(request.atomics)
         names = [self._out.member_name(ty, index) for index in range(count)]
         fresh, suffixes = _names_other_than(frozenset(names)), [f".{name}" for name in names]
         forms: list[Form | None] = [None] * count
@@ -164,8 +160,8 @@ class Layouts:
         order = sorted(range(count), key=lambda index: ty.members[index].offset * self._has_offsets)
         for index, end in zip(order, [*(ty.members[index].offset for index in order[1:]), None], strict=True):
             member = ty.members[index]
-            inner = request.part(member.ty, index)
-            inner = inner._replace(matrix_stride=member.effective_matrix_stride, row_major=member.row_major)
+            stride = member.effective_matrix_stride
+            inner = _Request(member.ty, atomics[index], stride, member.row_major, request.packed)
             if scattered := self._scatter(inner, member.offset, names[index], fresh):
                 fields += scattered[0]
                 suffixes[index], forms[index] = "", scattered[1]
