@@ -104,11 +104,17 @@ class _Header:
                 _array("Table TABLES", self.tables),
                 _array("Alias ALIASES", self.aliases),
                 _array("uint16_t DIRECT", [str(index) for index in self.direct]),
+                _array("uint8_t SET_KINDS", [*self.set_kinds(), "0"]),
                 _array("Shape SHAPES", shapes),
                 _array("uint8_t LITERAL_WORDS", self.literal_words, "[SHORT_VALUES]"),
                 _array("char* const GENERATORS", generators),
             ]
         )
+
+    def set_kinds(self) -> list[str]:
+        """GLSL's comes first, since nearly every shader imports it."""
+        names = [table["name"] for table in self.grammar["tables"] if "import_name" in table]
+        return [str(self.kinds[name]) for name in sorted(names, key=lambda name: name != "GLSLstd450")]
 
     def intern(self, rules: tuple[Rule, ...]) -> int:
         if rules not in self.rule_lists:

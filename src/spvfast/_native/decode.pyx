@@ -10,7 +10,7 @@ from spvfast._native.grammar cimport (
     LITERAL_WORDS, SHAPE_COUNT, SHAPE_WORDS, SHAPES, SHORT_VALUES, TABLES, Entry, Shape, find_opcode, is_id_kind,
     result_word,
 )
-from spvfast._native.memory cimport allocate_array
+from spvfast._native.memory cimport allocate_array, prefetch
 from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, literal_length, next_operand, open_reader,
     read_from, read_instruction,
@@ -24,6 +24,7 @@ from spvfast.errors import ParseError
 cdef enum:
     # Ids index tables directly while those are at most this much longer than the module. Canonical ids fit.
     TABLE_SLACK = 16384
+    PREFETCH_BYTES = 1024
 
 
 # How far the walk has come.
@@ -34,8 +35,11 @@ cdef struct Progress:
 
 cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
     cdef uint32_t bound = words[BOUND_WORD], longest = <uint32_t>word_count + TABLE_SLACK
+    cdef int line
     stream.words = <uint32_t*>words
     stream.word_count = <uint32_t>word_count
+    for line in range(PREFETCH_BYTES // 64):
+        prefetch(words, 64 * line)
     if 0 < bound <= longest and index_plainly(stream, bound):
         return 0
     if index_plainly(stream, stream.word_count) or index_plainly(stream, longest):
@@ -112,7 +116,7 @@ cdef void skim(Stream* stream, Progress* progress) noexcept nogil:
     cdef uint32_t* definitions = stream.definitions
     cdef uint8_t* mask = stream.mask
     cdef size_t length, at = progress.at, end = stream.word_count
-    cdef uint32_t id, last_id = 0, results = 0, count = stream.count
+    cdef uint32_t id, last_id = 0, earlier_id = 0, results = 0, count = stream.count
     cdef const Shape* shape
     while at < end:
         length = length_of(words + at)
@@ -128,11 +132,12 @@ cdef void skim(Stream* stream, Progress* progress) noexcept nogil:
         results += shape.result_bits & 1
         offsets[count] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
-        # One round late, since some processors hold loads back until the addresses of earlier stores are known.
-        definitions[last_id] = count
-        last_id = id
+        # Two rounds late, since some processors hold loads back until the addresses of earlier stores are known.
+        definitions[earlier_id] = count - 1
+        earlier_id, last_id = last_id, id
         count += 1
         at += length
+    definitions[earlier_id] = count - 1
     definitions[last_id] = stream.count = count
     progress.at = at
     progress.results += results

@@ -4,7 +4,7 @@ from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport strlen, strncmp
 
 from spvfast._native.constants cimport (
-    Kind_Count, Kind_DebugInfo, Kind_IdMemorySemantics, Kind_IdResult, Kind_NonSemanticShaderDebugInfo,
+    Kind_DebugInfo, Kind_End, Kind_IdMemorySemantics, Kind_IdResult, Kind_NonSemanticShaderDebugInfo,
     Kind_NonSemanticShaderDebugInfo100, Kind_Op, Kind_OpenCLDebugInfo100, Kind_Unknown,
 )
 
@@ -69,6 +69,7 @@ cdef extern from "spirv_grammar.h" nogil:
     const Table TABLES[]            # By Kind_ constant.
     const Alias ALIASES[]
     const uint16_t DIRECT[]
+    const uint8_t SET_KINDS[]       # The kinds that are instruction sets, then Kind_End.
     const Shape SHAPES[]            # By opcode; the last serves all higher ones.
     # By kind and value: the words of an enumerant with its parameters if those are all one-word literals, else 0.
     const uint8_t LITERAL_WORDS[][64]
@@ -113,15 +114,16 @@ cdef inline uint32_t group_of(uint32_t opcode) noexcept nogil:
 
 # The kind whose entries are the instructions of the set imported under this name, or Kind_Unknown.
 cdef inline uint32_t find_instruction_set(const char* name) noexcept nogil:
-    cdef uint32_t kind
+    cdef const uint8_t* kind = SET_KINDS
     cdef size_t length
     cdef const char* known
-    for kind in range(<uint32_t>Kind_Count):
-        known = TABLES[kind].import_name
-        if known[0] and known[0] == name[0]:
+    while kind[0] != Kind_End:
+        known = TABLES[kind[0]].import_name
+        if known[0] == name[0]:
             length = strlen(known)
             if strncmp(name, known, length) == 0 and (name[length] == 0 or known[length - 1] == c"."):
-                return kind
+                return kind[0]
+        kind += 1
     return Kind_Unknown
 
 

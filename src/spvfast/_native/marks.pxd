@@ -15,14 +15,18 @@ cdef uint64_t[256] PLACES_OF_BITS
 # Both arrays need 8 bytes of room after their ends.
 cdef inline size_t list_marked(const uint8_t* mask, size_t count, uint8_t* places) noexcept nogil:
     cdef const uint64_t* places_of_bits = PLACES_OF_BITS
-    cdef uint64_t marks, listed, each_byte = 0x0101010101010101ULL, gather_bits = 0x0102040810204080ULL
-    cdef size_t at = 0, found = 0
-    while at < count:
-        memcpy(&marks, mask + at, 8)
-        if count - at < 8:
-            marks &= (1ULL << 8 * (count - at)) - 1
-        listed = places_of_bits[marks * gather_bits >> 56] + at * each_byte
-        memcpy(places + found, &listed, 8)
+    cdef uint64_t marks, each_byte = 0x0101010101010101ULL, gather_bits = 0x0102040810204080ULL
+    cdef uint64_t[CHUNK >> 3] lists
+    cdef uint8_t[CHUNK >> 3] starts
+    cdef size_t i, groups = (count + 7) // 8, found = 0
+    # Two loops, since some processors hold loads back until the addresses of earlier stores are known.
+    for i in range(groups):
+        memcpy(&marks, mask + 8 * i, 8)
+        if count - 8 * i < 8:
+            marks &= (1ULL << 8 * (count - 8 * i)) - 1
+        lists[i] = places_of_bits[marks * gather_bits >> 56] + 8 * i * each_byte
+        starts[i] = <uint8_t>found
         found += marks * each_byte >> 56
-        at += 8
+    for i in range(groups):
+        memcpy(places + starts[i], &lists[i], 8)
     return found

@@ -15,7 +15,15 @@ cdef extern from * nogil:
         if (size >= (size_t)4 << 20) madvise((char*)memory + to_page, size - to_page, MADV_HUGEPAGE);
     #endif
     }
+    #if defined(__GNUC__)
+    #define prefetch(memory, ahead) __builtin_prefetch((const void*)((uintptr_t)(memory) + (ahead)))
+    #else
+    #define prefetch(memory, ahead) ((void)0)
+    #endif
     """
+    # Start to fetch what lies `ahead` bytes after `memory`, which may be past the end of its block.
+    void prefetch(const void* memory, size_t ahead)
+
     # Ask for huge pages if the block is large. Faulting in small ones would take longer than most passes do.
     void expect_to_fill(void* memory, size_t size)
 
