@@ -3,7 +3,7 @@
 from libc.stdlib cimport realloc
 
 from spvfast._native.grammar cimport Entry, find_opcode
-from spvfast._native.memory cimport out_of_memory
+from spvfast._native.memory cimport expect_to_fill, out_of_memory
 
 from spvfast.errors import LimitError
 
@@ -15,6 +15,8 @@ cdef int grow(WordBuffer* buffer, size_t extra) except -1 nogil:
     cdef void* words = realloc(buffer.words, capacity * 4)
     if words == NULL:
         return out_of_memory()
+    if buffer.words == NULL:  # Advice would keep a later realloc from moving the pages instead of copying them.
+        expect_to_fill(words, capacity * 4)
     buffer.words = <uint32_t*>words
     buffer.capacity = capacity
     return 0

@@ -4,6 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.string cimport memset
 
 from spvfast._native.grammar cimport result_word
+from spvfast._native.memory cimport expect_to_fill
 from spvfast._native.scratch cimport Scratch, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport opcode_at
 
@@ -23,6 +24,7 @@ cdef bytes count_and_place(const Stream* stream, Scratch* scratch):
     cdef size_t total = visit_uses(stream, cursors, last_users, NULL)
     cdef bytes table = PyBytes_FromStringAndSize(NULL, 4 * (limit + 1 + total))
     cdef uint32_t* starts = <uint32_t*>PyBytes_AS_STRING(table)
+    expect_to_fill(starts, len(table))
     starts[0] = 0
     for id in range(limit):
         starts[id + 1] = starts[id] + cursors[id]
