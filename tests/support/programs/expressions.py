@@ -158,7 +158,7 @@ class Expressions:
     def convert(self, term, ty):
         source, target = term.ty.scalar, ty.scalar
         if source.is_integer and target.kind is ir.ScalarKind.Float:
-            term = both(lambda x: x & 3, term)
+            term = apply(term.value & 3, lambda x: x & x.dtype.type(3), term)
         negative = source.kind is ir.ScalarKind.Float and target.kind is ir.ScalarKind.Uint
         return apply(term.value.astype(ty), (lambda x: np.maximum(x, 0)) if negative else np.asarray, term)
 
