@@ -39,7 +39,7 @@ def extensions() -> list[Extension]:
         Extension(
             f"spvfast._native.{source.stem}",
             [source.as_posix()],
-            include_dirs=[header.parent.as_posix()],
+            include_dirs=[header.parent.as_posix(), source.parent.as_posix()],
             depends=[header.as_posix()],
             extra_compile_args=flags,
         )

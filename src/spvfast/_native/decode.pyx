@@ -10,13 +10,13 @@ from spvfast._native.grammar cimport (
     LITERAL_WORDS, SHAPE_COUNT, SHAPE_WORDS, SHAPES, SHORT_VALUES, TABLES, Entry, Shape, find_opcode, is_id_kind,
     result_word,
 )
+from spvfast._native.marks cimport marked_below
 from spvfast._native.memory cimport allocate_array, prefetch
 from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, literal_length, next_operand, open_reader,
     read_from, read_instruction,
 )
 from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_of, result_of, table_id
-from spvfast._native.vector cimport marked_below
 
 from spvfast.errors import ParseError
 

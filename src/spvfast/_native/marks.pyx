@@ -1,12 +1,43 @@
-"""The table behind marks.pxd."""
+"""Loops over the marked words. Whole blocks go to AVX2 where the processor has it, and the rest is done here."""
+
+cdef extern from "marks_avx2.h" nogil:
+    enum: WIDE_BLOCK
+    bint prepare_wide()
+    uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t count)
+    size_t wide_collect(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids)
+    size_t wide_replace(const uint32_t* words, const uint8_t* mask, size_t count, const uint32_t* ids, uint32_t* out)
+
+cdef bint HAS_AVX2 = prepare_wide()
 
 
-cdef void fill_table() noexcept:
-    cdef int byte, bit
-    for byte in range(256):
-        for bit in reversed(range(8)):
-            if byte >> bit & 1:
-                PLACES_OF_BITS[byte] = PLACES_OF_BITS[byte] << 8 | bit
+cdef inline size_t wide_part(size_t count) noexcept nogil:
+    return count - count % WIDE_BLOCK if HAS_AVX2 else 0
 
 
-fill_table()
+cdef bint marked_below(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t limit) noexcept nogil:
+    cdef size_t i, wide = wide_part(count) if limit > 1 else 0
+    cdef uint32_t outside = wide and wide_highest(words, mask, wide) >= limit - 1U
+    for i in range(wide, count):
+        outside |= mask[i] & (words[i] - 1U >= limit - 1U)
+    return not outside
+
+
+cdef size_t collect_marked(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids) noexcept nogil:
+    cdef size_t i, wide = wide_part(count)
+    cdef size_t found = wide_collect(words, mask, wide, ids) if wide else 0
+    for i in range(wide, count):
+        ids[found] = words[i]
+        found += mask[i]
+    return found
+
+
+cdef void replace_marked(
+    const uint32_t* words, const uint8_t* mask, size_t count, const uint32_t* ids, uint32_t* out
+) noexcept nogil:
+    cdef size_t i, wide = wide_part(count)
+    cdef size_t used = wide_replace(words, mask, wide, ids, out) if wide else 0
+    cdef uint32_t is_id
+    for i in range(wide, count):
+        is_id = 0U - mask[i]  # All ones or none.
+        out[i] = (ids[used] & is_id) | (words[i] & ~is_id)
+        used += is_id & 1

@@ -1,19 +1,23 @@
 """Passes that give ids new numbers."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from spvfast._native.buffer cimport BOUND_WORD
 from spvfast._native.chain cimport NativePass
-from spvfast._native.marks cimport CHUNK, list_marked
+from spvfast._native.marks cimport ID_PADDING, collect_marked, replace_marked
 from spvfast._native.rewrite cimport own_stream, renumber, require_known_ids
-from spvfast._native.scratch cimport Scratch, allocate, allocate_zeroed
+from spvfast._native.scratch cimport Scratch, allocate
 from spvfast._native.stream cimport Stream, source_id
 from spvfast._native.word_map cimport WordMap, create_map, map_entry
 
 from spvfast.errors import ValidationError
+
+
+cdef enum:
+    CHUNK = 1024  # Words that are renumbered at a time, so that their ids stay in the nearest cache.
 
 
 cdef class CompactIds(NativePass):
@@ -26,12 +30,12 @@ cdef class CompactIds(NativePass):
         require_known_ids(stream, "CompactIds")
         own_stream(stream)
         cdef size_t id, old_limit = stream.id_limit
-        cdef uint32_t* numbers = <uint32_t*>allocate_zeroed(scratch, 8 * old_limit)
+        cdef uint32_t* numbers = <uint32_t*>allocate(scratch, 8 * old_limit)
         cdef uint32_t* old_definitions = numbers + old_limit
         cdef uint32_t bound = number_by_appearance(stream, numbers)
         memcpy(old_definitions, stream.definitions, 4 * old_limit)
         for id in range(old_limit):
-            stream.definitions[numbers[id]] = old_definitions[id]
+            stream.definitions[max(<int>numbers[id], 0)] = old_definitions[id]
         stream.words[BOUND_WORD] = stream.id_limit = bound
         free(stream.owned_source_ids)
         stream.owned_source_ids = stream.source_ids = NULL
@@ -39,40 +43,35 @@ cdef class CompactIds(NativePass):
 
 
 cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept nogil:
-    """No branch depends on a word: list where a chunk's ids are, then renumber those. Returns the bound."""
-    cdef uint8_t[CHUNK + 8] places
-    cdef uint32_t* words
-    cdef size_t found, done, start = 0
+    """Returns the bound."""
+    cdef uint32_t[CHUNK + ID_PADDING] ids
+    cdef size_t count, found, start = 0
     cdef uint32_t next_number = 1
+    memset(numbers, 0xFF, 4 * <size_t>stream.id_limit)
+    numbers[0] = 0  # So that the zeros that pad a list take no number.
     while start < stream.word_count:
-        found = list_marked(stream.mask + start, min(<size_t>CHUNK, stream.word_count - start), places)
-        words = stream.words + start
-        done = 0
-        while done + 8 <= found:
-            next_number = number_ids(words, places + done, 8, numbers, next_number)
-            done += 8
-        while done < found:
-            next_number = number_ids(words, places + done, 1, numbers, next_number)
-            done += 1
-        start += CHUNK
+        count = min(<size_t>CHUNK, stream.word_count - start)
+        found = collect_marked(stream.words + start, stream.mask + start, count, ids)
+        memset(ids + found, 0, 4 * ID_PADDING)
+        next_number = number_ids(ids, found, numbers, next_number)
+        replace_marked(stream.words + start, stream.mask + start, count, ids, stream.words + start)
+        start += count
     return next_number
 
 
-cdef inline uint32_t number_ids(
-    uint32_t* words, const uint8_t* places, size_t count, uint32_t* numbers, uint32_t next_number
-) noexcept nogil:
-    # All ids are loaded first: some processors hold loads back until the addresses of earlier stores are known.
-    cdef uint32_t[8] ids
+cdef inline uint32_t number_ids(uint32_t* ids, size_t count, uint32_t* numbers, uint32_t next_number) noexcept nogil:
+    cdef size_t[8] eight
     cdef uint32_t number
-    cdef uint64_t listed = 0
-    cdef size_t i
-    memcpy(&listed, places, count)
-    for i in range(count):
-        ids[i] = words[places[i]]
-    for i in range(count):
-        number = numbers[ids[i]]
-        numbers[ids[i]] = words[listed >> 8 * i & 0xFF] = number if number else next_number
-        next_number += number == 0
+    cdef size_t i, start = 0
+    while start < count:
+        # Loads first: some processors hold them back until the addresses of earlier stores are known.
+        for i in range(8):
+            eight[i] = ids[start + i]
+        for i in range(8):
+            number = numbers[eight[i]]
+            numbers[eight[i]] = ids[start + i] = min(number, next_number)
+            next_number += next_number < number
+        start += 8
     return next_number
 
 

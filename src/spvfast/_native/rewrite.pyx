@@ -7,13 +7,13 @@ from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, free_buffer, reser
 from spvfast._native.constants cimport OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR
 from spvfast._native.decode cimport allocate_index, decode
 from spvfast._native.grammar cimport Entry, find_opcode
+from spvfast._native.marks cimport marked_below
 from spvfast._native.memory cimport allocate_array
 from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
 from spvfast._native.scratch cimport allocate
 from spvfast._native.stream cimport (
     clear_stream, definition_of, free_stream, instruction_at, length_of, opcode_of, source_id, string_of,
 )
-from spvfast._native.vector cimport marked_below
 
 from spvfast.errors import LimitError, UnsupportedError
 
