@@ -6,7 +6,7 @@ import os
 
 from ._files import read_file, read_stream, write_file
 from ._native.chain import apply_passes
-from ._native.module import Instruction, ModuleBase
+from ._native.module import Instruction, ModuleBase, loads, set_module_class
 from ._native.operands import Id
 from .errors import Error
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from ._constants import Constants, PythonValue
     from ._files import Path
-    from ._native.module import Data
     from .editor import Editor
     from .enums import Decoration
     from .structure import Block, EntryPoint, Function, Sections, _Structure
@@ -131,9 +130,7 @@ class Module(ModuleBase):
         return f"<Module SPIR-V {major}.{minor}, {', '.join(shown + sizes)}>"
 
 
-def loads(data: Data) -> Module:
-    """Decode a binary of either byte order, held in any buffer or a ``uint32`` array."""
-    return Module(data)
+set_module_class(Module)
 
 
 def load(source: Path | BinaryIO) -> Module:

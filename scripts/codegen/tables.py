@@ -15,6 +15,8 @@ PAIRS = {
     "PairIdRefLiteralInteger": ("IdRef", "LiteralInteger"),
     "PairIdRefIdRef": ("IdRef", "IdRef"),
 }
+SHAPE_BYTES = 32
+UNKNOWN_SHAPE = "{{0}, 0, 2, 0, 0, 0, 1, 0}"
 STRUCTS = f"""\
 #include <stdint.h>
 typedef struct {{ uint8_t kind; uint8_t optional; int8_t step; }} Rule;
@@ -26,8 +28,8 @@ typedef struct {{
 }} Table;
 typedef struct {{ const char* name; uint16_t entry; uint8_t kind; }} Alias;
 typedef struct {{
-    uint8_t mask[{SHAPE_WORDS}]; uint32_t result_bits; uint32_t lengths;
-    uint32_t rules; uint8_t result_at; uint8_t fixed; uint8_t last_kind;
+    uint8_t mask[{SHAPE_WORDS}]; uint64_t tally; uint16_t lengths;
+    uint16_t rules; int8_t result_bits; uint8_t result_at; uint8_t fixed; uint8_t tail_kind;
 }} Shape;
 """
 
@@ -61,12 +63,18 @@ def _result_at(entry: Record) -> int:
     return kinds.index("IdResult") + 1 if "IdResult" in kinds else 0
 
 
+def _tail_kind(rules: tuple[Rule, ...]) -> str:
+    """The kind of the first rule, if that operand alone decides which of the remaining words are ids."""
+    is_last = rules[0].step == 1 and rules[1] == END
+    return rules[0].kind if is_last or rules[0].kind == "LiteralExtInstInteger" else "End"
+
+
 def _row(*fields: object) -> str:
     return "{" + ", ".join(json.dumps(int(f) if isinstance(f, bool) else f) for f in fields) + "}"
 
 
-def _array(declaration: str, rows: list[str], row_size: str = "") -> str:
-    return f"static const {declaration}[]{row_size} = {{\n" + ",\n".join(rows) + "\n};\n"
+def _array(declaration: str, rows: list[str], sizes: str = "[]") -> str:
+    return f"static const {declaration}{sizes} = {{\n" + ",\n".join(rows) + "\n};\n"
 
 
 class _Header:
@@ -83,6 +91,7 @@ class _Header:
         self.rule_lists: dict[tuple[Rule, ...], int] = {(END,): 0}
         self.entries = [_row("", 0, 0, 0, 0)]  # Entry 0 stands for "none" in DIRECT.
         self.tables = [_row(name, "", 0, 0, 0, 0, 0, 0) for name in PLAIN_KINDS]
+        self.id_counts = ["0"]
         self.literal_words = ["{0}"] * len(PLAIN_KINDS)
         self.aliases: list[str] = []
         self.direct: list[int] = []
@@ -91,22 +100,25 @@ class _Header:
 
     def render(self) -> str:
         shapes = self.shapes()
+        distinct = {shape: SHAPE_BYTES * place for place, shape in enumerate(dict.fromkeys([UNKNOWN_SHAPE, *shapes]))}
         names = self.grammar["generators"]
         generators = [json.dumps(names.get(str(number), "")) for number in range(max(map(int, names)) + 1)]
         return "".join(
             [
                 f"/* {CREDIT} */\n#pragma once\n{STRUCTS}",
-                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHAPE_COUNT = {len(shapes)}, SHORT_VALUES = {SHORT_VALUES}, ",
+                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, OPCODE_COUNT = {len(shapes) + 1}, SHORT_VALUES = {SHORT_VALUES}, ",
                 f"ALIAS_COUNT = {len(self.aliases)}, GENERATOR_COUNT = {len(generators)} }};\n",
                 "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
                 _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
                 _array("Entry ENTRIES", self.entries),
+                _array("uint8_t ID_COUNTS", self.id_counts),
                 _array("Table TABLES", self.tables),
                 _array("Alias ALIASES", self.aliases),
                 _array("uint16_t DIRECT", [str(index) for index in self.direct]),
                 _array("uint8_t SET_KINDS", [*self.set_kinds(), "0"]),
-                _array("Shape SHAPES", shapes),
-                _array("uint8_t LITERAL_WORDS", self.literal_words, "[SHORT_VALUES]"),
+                _array("Shape SHAPES", list(distinct)),
+                _array("uint16_t SHAPE_OFFSETS", [str(distinct[shape]) for shape in shapes], "[0x10000]"),
+                _array("uint8_t LITERAL_WORDS", self.literal_words, "[][SHORT_VALUES]"),
                 _array("char* const GENERATORS", generators),
             ]
         )
@@ -152,12 +164,12 @@ class _Header:
         self.aliases += [_row(name, len(self.entries), self.kinds[table["name"]]) for name in entry.get("aliases", [])]
         group = self.groups.get(entry.get("class", ""), 0)
         self.entries.append(_row(entry["name"], entry["value"], self.intern(rules), _result_at(entry), group))
+        only_ids = all(rule.kind.startswith("Id") and not rule.optional for rule in rules[:-1])
+        self.id_counts.append(str(len(rules) - 1 if only_ids else 0))
 
     def shapes(self) -> list[str]:
-        """A shape per opcode, and one more for all above the last."""
         known = {entry["value"]: self.shape(entry) for entry in self.grammar["tables"][0]["entries"]}
-        unknown = "{{0}, 0, 2, 0, 0, 1, 0}"
-        return [known.get(opcode, unknown) for opcode in range(max(known) + 2)]
+        return [known.get(opcode, UNKNOWN_SHAPE) for opcode in range(max(known) + 1)]
 
     def shape(self, entry: Record) -> str:
         """Follow the rules as far as each takes exactly one word, and note the word counts at which they may end."""
@@ -170,8 +182,8 @@ class _Header:
             position += rules[position].step
         if rules[position].optional:
             ends.append(len(mask))
-        lengths = sum(1 << length for length in ends)
+        lengths = sum(1 << length for length in ends if length < SHAPE_WORDS)
         result_at = _result_at(entry)
-        rest = (0xFFFFFFFF if result_at else 0, lengths, self.intern(rules) + position, result_at, len(mask))
-        is_last = rules[position].step == 1 and rules[position + 1] == END
-        return "{" + _row(*mask) + ", " + _row(*rest, self.kinds[rules[position].kind] if is_last else 0)[1:]
+        tally = bool(result_at) | (entry.get("class") == "Debug") << 32
+        rest = (tally, lengths, self.intern(rules) + position, -bool(result_at), result_at, len(mask))
+        return "{" + _row(*mask) + ", " + _row(*rest, self.kinds[_tail_kind(rules[position:])])[1:]

@@ -2,21 +2,20 @@
 
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, qsort
-from libc.string cimport memcpy, memset, strlen
+from libc.string cimport memcpy, memset
 
 from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_buffer, put_word
-from spvfast._native.constants cimport Kind_LiteralContextDependentNumber, Kind_LiteralString, Kind_Unknown
-from spvfast._native.grammar cimport (
-    LITERAL_WORDS, SHAPE_COUNT, SHAPE_WORDS, SHAPES, SHORT_VALUES, TABLES, Entry, Shape, find_opcode, is_id_kind,
-    result_word,
-)
+from spvfast._native.constants cimport Kind_Unknown
+from spvfast._native.expected cimport peek
+from spvfast._native.grammar cimport SHAPE_WORDS, TABLES, Entry, Rule, Shape, find_opcode, is_id_kind, result_word
 from spvfast._native.marks cimport marked_below
 from spvfast._native.memory cimport allocate_array, prefetch
 from spvfast._native.reader cimport (
-    FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, literal_length, next_operand, open_reader,
-    read_from, read_instruction,
+    FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
+    read_instruction,
 )
-from spvfast._native.stream cimport definition, instruction_at, length_of, opcode_of, result_of, table_id
+from spvfast._native.skim cimport PREFETCH_BYTES, Progress, shape_of, skim
+from spvfast._native.stream cimport instruction_at, length_of, opcode_of, result_of, table_id
 
 from spvfast.errors import ParseError
 
@@ -24,13 +23,6 @@ from spvfast.errors import ParseError
 cdef enum:
     # Ids index tables directly while those are at most this much longer than the module. Canonical ids fit.
     TABLE_SLACK = 16384
-    PREFETCH_BYTES = 1024
-
-
-# How far the walk has come.
-cdef struct Progress:
-    size_t at
-    size_t results
 
 
 cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
@@ -75,6 +67,7 @@ cdef bint walk(Stream* stream, bint sparse) except -1 nogil:
     """Fill the index in one pass. False if a result id is too high for the tables."""
     cdef Progress progress = Progress(HEADER_WORDS, 0)
     cdef Reader reader
+    cdef const Shape* shape
     cdef uint32_t id
     stream.count = stream.word_count  # At most. Pages of `offsets` that stay untouched cost no memory.
     allocate_index(stream)
@@ -85,12 +78,13 @@ cdef bint walk(Stream* stream, bint sparse) except -1 nogil:
     reader.sees_source_ids = sparse
     while True:
         if not sparse:
-            skim(stream, &progress)
+            skim(stream, &reader, &progress)
         stream.offsets[stream.count] = <uint32_t>progress.at
         if progress.at == stream.word_count:
             break
-        id = mark_operands(stream, &reader, stream.count)
-        progress.results += id != 0
+        shape = shape_of(stream.words + progress.at)
+        id = mark_operands(stream, &reader, shape)
+        progress.tally += shape.tally
         progress.at += length_of(stream.words + progress.at)
         if sparse:
             id = table_id(stream, id)
@@ -99,62 +93,11 @@ cdef bint walk(Stream* stream, bint sparse) except -1 nogil:
         stream.count += 1
         stream.definitions[id] = stream.count
     stream.definitions[0] = 0
-    if count_nonzero(stream.definitions, stream.id_limit) != progress.results:
+    stream.debug_count = progress.tally >> 32
+    if count_nonzero(stream.definitions, stream.id_limit) != <uint32_t>progress.tally:
         refuse_id_zero(stream)
         refuse_redefinition(stream)
     return True
-
-
-cdef inline const Shape* shape_of(const uint32_t* instruction) noexcept nogil:
-    return &SHAPES[min(opcode_of(instruction), <uint32_t>(SHAPE_COUNT - 1))]
-
-
-cdef void skim(Stream* stream, Progress* progress) noexcept nogil:
-    """Index instructions by their shapes alone, up to the first for which that is not enough."""
-    cdef const uint32_t* words = stream.words
-    cdef uint32_t* offsets = stream.offsets
-    cdef uint32_t* definitions = stream.definitions
-    cdef uint8_t* mask = stream.mask
-    cdef size_t length, at = progress.at, end = stream.word_count
-    cdef uint32_t id, last_id = 0, earlier_id = 0, results = 0, count = stream.count
-    cdef const Shape* shape
-    while at < end:
-        length = length_of(words + at)
-        shape = shape_of(words + at)
-        if length > end - at:
-            break
-        if not (length <= SHAPE_WORDS and shape.lengths >> length & 1) and not ends_in_literals(stream, at, shape):
-            break
-        # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
-        id = words[at + shape.result_at] & shape.result_bits
-        if id >= stream.id_limit:
-            break
-        results += shape.result_bits & 1
-        offsets[count] = <uint32_t>at
-        memcpy(mask + at, shape.mask, SHAPE_WORDS)
-        # Two rounds late, since some processors hold loads back until the addresses of earlier stores are known.
-        definitions[earlier_id] = count - 1
-        earlier_id, last_id = last_id, id
-        count += 1
-        at += length
-    definitions[earlier_id] = count - 1
-    definitions[last_id] = stream.count = count
-    progress.at = at
-    progress.results += results
-
-
-cdef inline bint ends_in_literals(const Stream* stream, size_t at, const Shape* shape) noexcept nogil:
-    """Whether one string, number, or enumerant with literal parameters is all that follows the fixed words."""
-    cdef const uint32_t* instruction = stream.words + at
-    cdef const uint32_t* last = instruction + shape.fixed
-    cdef size_t length = length_of(instruction), left = length - shape.fixed
-    if length <= shape.fixed or length > SHAPE_WORDS:
-        return False
-    if shape.last_kind == Kind_LiteralString:
-        return instruction[length - 1] >> 24 == 0 and strlen(<const char*>last) // 4 + 1 == left
-    if shape.last_kind == Kind_LiteralContextDependentNumber:
-        return instruction[1] != 0 and literal_length(definition(stream, instruction[1])) == left
-    return last[0] < SHORT_VALUES and LITERAL_WORDS[shape.last_kind][last[0]] == left
 
 
 cdef inline uint32_t count_nonzero(const uint32_t* values, size_t count) noexcept nogil:
@@ -165,10 +108,9 @@ cdef inline uint32_t count_nonzero(const uint32_t* values, size_t count) noexcep
     return found
 
 
-cdef int64_t mark_operands(Stream* stream, Reader* reader, uint32_t index) except -1 nogil:
-    """Mark the ids of any instruction by the full grammar. Returns its result id, or 0."""
-    cdef uint32_t at = stream.offsets[index], length = length_of(stream.words + at)
-    cdef const Shape* shape = shape_of(stream.words + at)
+cdef int64_t mark_operands(Stream* stream, Reader* reader, const Shape* shape) except -1 nogil:
+    """Mark the ids of the next instruction by the full grammar. Returns its result id, or 0."""
+    cdef uint32_t index = stream.count, at = stream.offsets[index], length = length_of(stream.words + at)
     cdef uint8_t* mask = stream.mask + at
     cdef Operand operand
     cdef Reading reading
@@ -181,14 +123,21 @@ cdef int64_t mark_operands(Stream* stream, Reader* reader, uint32_t index) excep
         read_from(reader, index, shape.fixed, shape.rules)
     else:
         read_instruction(reader, index)
-    while True:
+    while not only_ids_follow(reader):
         reading = next_operand(reader, &operand)
         if reading == FINISHED:
-            return reader.words[shape.result_at] & shape.result_bits
+            break
         if reading != OPERAND:
             return refuse_operand(stream, at, &operand, reading)
         mask[operand.at] = is_id_kind(operand.kind)
         stream.may_be_opaque |= operand.kind == Kind_Unknown
+    memset(mask + reader.at, True, length - reader.at)
+    return reader.words[shape.result_at] & shape.result_bits
+
+
+cdef inline bint only_ids_follow(Reader* reader) noexcept nogil:
+    cdef const Rule* rule = peek(&reader.expected)
+    return rule.step == 0 and is_id_kind(rule.kind)
 
 
 cdef uint32_t highest_id(const Stream* stream) noexcept nogil:

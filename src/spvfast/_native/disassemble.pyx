@@ -12,7 +12,7 @@ from spvfast._native.constants cimport (
 from spvfast._native.expected cimport advance
 from spvfast._native.friendly_names cimport LONGEST_NAME, name_ids
 from spvfast._native.grammar cimport (
-    ENTRIES, GENERATOR_COUNT, GENERATORS, SHAPE_COUNT, TABLES, Category_BitEnum, Entry, find_entry, find_opcode,
+    ENTRIES, GENERATOR_COUNT, GENERATORS, OPCODE_COUNT, TABLES, Category_BitEnum, Entry, find_entry, find_opcode,
     is_id_kind,
 )
 from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase
@@ -146,7 +146,7 @@ cdef char* put_plain_lines(Writer* writer, char* out) except NULL nogil:
     cdef Name opcode
     for index in range(writer.stream.count):
         length = length_of(words)
-        opcode = opcodes[min(opcode_of(words), <uint32_t>(SHAPE_COUNT - 1))]
+        opcode = opcodes[min(opcode_of(words), <uint32_t>(OPCODE_COUNT - 1))]
         out = make_room(&writer.text, out, (PLAIN_WORDS + 1) * ID_SIZE)
         line_start = out - writer.text.start
         memset(out, c" ", OPCODE_COLUMN + 1)

@@ -1,6 +1,6 @@
 # The grammar as constant C tables, which setup.py writes from spvfast/grammar/grammar.json.
 
-from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport strlen, strncmp
 
 from spvfast._native.constants cimport (
@@ -43,12 +43,13 @@ cdef extern from "spirv_grammar.h" nogil:
     # What the decoder needs to mark an instruction of one opcode without reading its operands.
     ctypedef struct Shape:
         uint8_t mask[16]        # Which of the first `fixed` words are ids; zero after those.
-        uint32_t result_bits    # All ones if there is a result id, else 0.
-        uint32_t lengths        # A bit for each word count at which `mask` says it all.
-        uint32_t rules          # The rule for the word after the fixed ones.
+        uint64_t tally          # To be summed: the low half counts results, the high half debug instructions.
+        uint16_t lengths        # A bit for each word count at which `mask` says it all.
+        uint16_t rules          # The rule for the word after the fixed ones.
+        int8_t result_bits      # All ones if there is a result id, else 0.
         uint8_t result_at
         uint8_t fixed
-        uint8_t last_kind       # That rule's kind if no other rule follows it, else Kind_End.
+        uint8_t tail_kind       # That rule's kind if its operand alone decides the rest, else Kind_End.
 
     enum:
         Category_Plain
@@ -59,18 +60,20 @@ cdef extern from "spirv_grammar.h" nogil:
 
     enum:
         SHAPE_WORDS
-        SHAPE_COUNT
+        OPCODE_COUNT    # For tables by opcode, whose last entry is an unknown one that serves all higher ones.
         SHORT_VALUES
         ALIAS_COUNT
         GENERATOR_COUNT
 
     const Rule RULES[]
     const Entry ENTRIES[]
+    const uint8_t ID_COUNTS[]       # By place in ENTRIES: how many operands it has if all are required ids, else 0.
     const Table TABLES[]            # By Kind_ constant.
     const Alias ALIASES[]
     const uint16_t DIRECT[]
     const uint8_t SET_KINDS[]       # The kinds that are instruction sets, then Kind_End.
-    const Shape SHAPES[]            # By opcode; the last serves all higher ones.
+    const Shape SHAPES[]
+    const uint16_t SHAPE_OFFSETS[]  # By any opcode, known or not: where its shape is in SHAPES, in bytes.
     # By kind and value: the words of an enumerant with its parameters if those are all one-word literals, else 0.
     const uint8_t LITERAL_WORDS[][64]
     const char* GENERATORS[]        # By the high half of the generator word; "" if not registered.

@@ -11,7 +11,7 @@ from libc.string cimport memchr, memset, strcmp
 from spvfast._native cimport constants as spv
 from spvfast._native.buffer cimport put_word, put_words
 from spvfast._native.effects cimport is_continuation, is_extended, outlives_its_subject
-from spvfast._native.grammar cimport SHAPE_COUNT, group_of, is_debug_info_set, is_non_semantic_set, result_word
+from spvfast._native.grammar cimport OPCODE_COUNT, group_of, is_debug_info_set, is_non_semantic_set, result_word
 from spvfast._native.layout cimport GLOBALS, is_line, is_type, is_variable, section_of
 from spvfast._native.roots cimport may_go
 from spvfast._native.scratch cimport allocate, allocate_buffer, allocate_zeroed
@@ -40,12 +40,12 @@ cdef uint8_t role_of(uint32_t opcode) noexcept:
     return role | PREAMBLE if section_of(bare) < GLOBALS else role
 
 
-cdef uint8_t[SHAPE_COUNT] ROLES
+cdef uint8_t[OPCODE_COUNT] ROLES
 
 
 cdef void fill_roles() noexcept:
     cdef uint32_t opcode
-    for opcode in range(<uint32_t>SHAPE_COUNT):
+    for opcode in range(<uint32_t>OPCODE_COUNT):
         ROLES[opcode] = role_of(opcode)
 
 
@@ -53,7 +53,7 @@ fill_roles()
 
 
 cdef inline uint32_t role_at(const uint32_t* instruction) noexcept nogil:
-    return ROLES[min(opcode_of(instruction), <uint32_t>(SHAPE_COUNT - 1))]
+    return ROLES[min(opcode_of(instruction), <uint32_t>(OPCODE_COUNT - 1))]
 
 
 cdef int find_live(const Stream* stream, const Policy* policy, Verdict* verdict, Scratch* scratch) except -1 nogil:

@@ -8,7 +8,7 @@ cdef class ModuleBase:
     cdef Stream stream
     cdef const uint32_t* source_words   # The module as it is saved. The same as stream.words unless ids are sparse.
     cdef bytes borrowed                 # Holds source_words, unless the stream owns them.
-    cdef object opcode_array
+    cdef bytes opcode_array
     cdef bytes use_table
     cdef Py_hash_t hash
 

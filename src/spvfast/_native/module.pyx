@@ -4,6 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcmp, memset
 
@@ -24,7 +25,11 @@ cdef uint32_t[HEADER_WORDS] EMPTY_WORDS = [MAGIC, 0x10000, 0, 1, 0]
 cdef Stream EMPTY
 decode(&EMPTY, EMPTY_WORDS, HEADER_WORDS)
 
+cdef object module_class = ModuleBase
+cdef tuple NO_ARGUMENTS = ()
 
+
+@cython.no_gc
 cdef class ModuleBase:
     def __cinit__(self):
         borrow_stream(&self.stream, &EMPTY)
@@ -33,23 +38,7 @@ cdef class ModuleBase:
     def __init__(self, data):
         if self.source_words != EMPTY.words:
             raise TypeError("a Module is immutable")
-        cdef bytes words = little_endian_words(data)
-        cdef const uint32_t* start = <const uint32_t*>PyBytes_AS_STRING(words)
-        cdef size_t count = len(words) // 4
-        cdef Stream stream
-        clear_stream(&stream)
-        try:
-            if count < GIL_FREE_WORDS:
-                decode(&stream, start, count)
-            else:
-                with nogil:
-                    decode(&stream, start, count)
-        except BaseException:
-            free_stream(&stream)
-            raise
-        self.stream = stream
-        self.source_words = start
-        self.borrowed = words
+        decode_into(self, data)
 
     def __dealloc__(self):
         free_stream(&self.stream)
@@ -272,6 +261,46 @@ cdef class Memory:
         PyBuffer_FillInfo(view, self, <void*>self.start, self.size, True, flags)
 
 
+def set_module_class(cls):
+    """Name the subclass that `loads` makes."""
+    global module_class
+    module_class = cls
+
+
+def loads(data):
+    """Decode a binary of either byte order, held in any buffer or a ``uint32`` array."""
+    # Native, since a Python function that calls the class would add a sixth to the time for a typical shader.
+    cdef ModuleBase module = empty_module(module_class)
+    decode_into(module, data)
+    return module
+
+
+cdef inline ModuleBase empty_module(object cls):
+    """``ModuleBase.__new__(cls)``, without looking that up."""
+    return (<PyTypeObject*>ModuleBase).tp_new(<type>cls, <PyObject*>NO_ARGUMENTS, NULL)
+
+
+cdef int decode_into(ModuleBase module, object data) except -1:
+    cdef bytes words = little_endian_words(data)
+    cdef const uint32_t* start = <const uint32_t*>PyBytes_AS_STRING(words)
+    cdef size_t count = len(words) // 4
+    cdef Stream stream
+    clear_stream(&stream)
+    try:
+        if count < GIL_FREE_WORDS:
+            decode(&stream, start, count)
+        else:
+            with nogil:
+                decode(&stream, start, count)
+    except BaseException:
+        free_stream(&stream)
+        raise
+    module.stream = stream
+    module.source_words = start
+    module.borrowed = words
+    return 0
+
+
 cdef object array_view(ModuleBase module, const void* start, size_t size, str dtype):
     cdef Memory memory = Memory.__new__(Memory)
     memory.owner, memory.start, memory.size = module, start, size
@@ -316,7 +345,7 @@ cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed):
         data = stream_bytes(stream)
         free_stream(stream)
         return cls(data)
-    cdef ModuleBase module = ModuleBase.__new__(cls)
+    cdef ModuleBase module = empty_module(cls)
     module.stream = stream[0]
     module.source_words = stream.words
     module.borrowed = borrowed if stream.owned_words == NULL else None

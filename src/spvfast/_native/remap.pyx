@@ -1,7 +1,7 @@
 """Passes that give ids new numbers."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport UINT32_MAX, uint32_t
+from libc.stdint cimport UINT32_MAX, int32_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
@@ -29,13 +29,11 @@ cdef class CompactIds(NativePass):
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         require_known_ids(stream, "CompactIds")
         own_stream(stream)
-        cdef size_t id, old_limit = stream.id_limit
-        cdef uint32_t* numbers = <uint32_t*>allocate(scratch, 8 * old_limit)
-        cdef uint32_t* old_definitions = numbers + old_limit
+        cdef size_t padded = <size_t>stream.id_limit + ID_PADDING
+        cdef uint32_t* numbers = <uint32_t*>allocate(scratch, 8 * padded)
+        memset(numbers, 0xFF, 4 * padded)
         cdef uint32_t bound = number_by_appearance(stream, numbers)
-        memcpy(old_definitions, stream.definitions, 4 * old_limit)
-        for id in range(old_limit):
-            stream.definitions[max(<int>numbers[id], 0)] = old_definitions[id]
+        move_definitions(stream, numbers, numbers + padded)
         stream.words[BOUND_WORD] = stream.id_limit = bound
         free(stream.owned_source_ids)
         stream.owned_source_ids = stream.source_ids = NULL
@@ -43,11 +41,10 @@ cdef class CompactIds(NativePass):
 
 
 cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept nogil:
-    """Returns the bound."""
+    """`numbers` starts as all ones, which an id that does not appear keeps. Returns the bound."""
     cdef uint32_t[CHUNK + ID_PADDING] ids
     cdef size_t count, found, start = 0
     cdef uint32_t next_number = 1
-    memset(numbers, 0xFF, 4 * <size_t>stream.id_limit)
     numbers[0] = 0  # So that the zeros that pad a list take no number.
     while start < stream.word_count:
         count = min(<size_t>CHUNK, stream.word_count - start)
@@ -73,6 +70,20 @@ cdef inline uint32_t number_ids(uint32_t* ids, size_t count, uint32_t* numbers, 
             next_number += next_number < number
         start += 8
     return next_number
+
+
+cdef void move_definitions(Stream* stream, const uint32_t* numbers, uint32_t* spare) noexcept nogil:
+    cdef uint32_t* definitions = stream.definitions
+    cdef size_t[8] eight
+    cdef size_t i, start = 0, count = stream.id_limit
+    memcpy(spare, definitions, 4 * count)
+    memset(spare + count, 0, 4 * ID_PADDING)
+    while start < count:
+        for i in range(8):
+            eight[i] = max(<int32_t>numbers[start + i], 0)
+        for i in range(8):
+            definitions[eight[i]] = spare[start + i]
+        start += 8
 
 
 cdef class RemapIds(NativePass):

@@ -9,7 +9,7 @@ from spvfast._native.name_map cimport Name, NameMap
 # By place in ENTRIES; padded for `put_padded`.
 cdef const Name* SPELLINGS
 
-# By opcode, as SHAPES is. The tag is the word of the result id, and an unknown opcode's name is empty.
+# By opcode, OPCODE_COUNT of them. The tag is the word of the result id, and an unknown opcode's name is empty.
 cdef const Name* OPCODE_SPELLINGS
 
 # From a name or an alias, tagged with its kind, to its place in ENTRIES.

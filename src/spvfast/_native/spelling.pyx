@@ -3,7 +3,7 @@
 from libc.string cimport strlen
 
 from spvfast._native.constants cimport Kind_Count, Kind_Op
-from spvfast._native.grammar cimport ALIAS_COUNT, ALIASES, ENTRIES, SHAPE_COUNT, TABLES
+from spvfast._native.grammar cimport ALIAS_COUNT, ALIASES, ENTRIES, OPCODE_COUNT, TABLES
 from spvfast._native.name_map cimport create_name_map, name_entry
 from spvfast._native.scratch cimport Scratch, allocate_zeroed
 from spvfast._native.text_buffer cimport TEXT_STRIDE, put_chars
@@ -57,9 +57,9 @@ cdef const Name* spell_entries() except NULL:
 
 
 cdef const Name* spell_opcodes() except NULL:
-    cdef Name* spellings = <Name*>allocate_zeroed(&memory, SHAPE_COUNT * sizeof(Name))
+    cdef Name* spellings = <Name*>allocate_zeroed(&memory, OPCODE_COUNT * sizeof(Name))
     cdef size_t at
-    for at in range(<size_t>SHAPE_COUNT):
+    for at in range(<size_t>OPCODE_COUNT):
         spellings[at].text = SPELLINGS[TABLES[Kind_Op].first].text
     for at in range(TABLES[Kind_Op].first, <size_t>(TABLES[Kind_Op].first + TABLES[Kind_Op].count)):
         spellings[ENTRIES[at].value] = Name(SPELLINGS[at].text, SPELLINGS[at].length, ENTRIES[at].result_at)

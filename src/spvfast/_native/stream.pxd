@@ -25,6 +25,7 @@ cdef struct Stream:
     uint32_t word_count
     uint32_t count
     uint32_t id_limit
+    uint32_t debug_count    # At most this many instructions are of Class_Debug.
     bint may_be_opaque      # False if the grammar explains every word.
     # What `free_stream` frees; NULL for the parts that are borrowed.
     void* owned_words

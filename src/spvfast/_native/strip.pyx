@@ -55,7 +55,7 @@ cdef class StripDebug(NativePass):
         super().__init__(keep_names=self.keep_names)
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
-        cdef uint8_t* dropped = <uint8_t*>allocate(scratch, stream.count)
+        cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
         cdef bint had_strings = mark_debug_instructions(stream, dropped) & DEFINES_STRING
         cdef bint had_sets = mark_sets(stream, dropped, is_debug_info_set)
         if self.keep_names:
@@ -92,10 +92,13 @@ cdef uint8_t mark_debug_instructions(const Stream* stream, uint8_t* dropped) noe
     cdef const uint32_t* words = stream.words
     cdef const uint32_t* offsets = stream.offsets
     cdef uint8_t role, roles = 0
-    cdef size_t index
+    cdef size_t index, left = stream.debug_count
     for index in range(stream.count):
+        if left == 0:
+            break
         role = ROLES[min(opcode_of(words + offsets[index]), <uint32_t>(ROLE_COUNT - 1))]
         dropped[index] = role & DROP
+        left -= role & DROP
         roles |= role
     return roles
 
