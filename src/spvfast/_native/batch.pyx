@@ -8,7 +8,7 @@ from spvfast._native.chain cimport is_native, run_kernels
 from spvfast._native.decode cimport decode
 from spvfast._native.header cimport little_endian_words
 from spvfast._native.module cimport ModuleBase, adopt_stream
-from spvfast._native.scratch cimport Scratch, allocate_zeroed, free_scratch
+from spvfast._native.scratch cimport Scratch, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport Stream, borrow_stream, free_stream
 
 from spvfast.errors import Error
@@ -30,7 +30,7 @@ def run_batch(cls, tuple passes not None, inputs):
     if not all_native(passes):
         raise TypeError("only native passes can run without the GIL")
     cdef list items = list(inputs)
-    cdef Scratch scratch = Scratch(NULL)
+    cdef Scratch scratch = empty_scratch()
     cdef Job* jobs = <Job*>allocate_zeroed(&scratch, len(items) * sizeof(Job))
     cdef Py_ssize_t i
     try:

@@ -1,16 +1,29 @@
 """What a pass is, and how a sequence of them is run."""
 
 from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
+from libc.stdint cimport uint32_t
 
 from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream
-from spvfast._native.scratch cimport free_scratch
+from spvfast._native.scratch cimport Room, free_scratch, scratch_in
 from spvfast._native.stream cimport borrow_stream, free_stream
 
 
 cdef extern from "Python.h":
     enum: Py_tp_call
     void* PyType_GetSlot(PyTypeObject* cls, int slot)
+
+    # Resizing may move the object, so Cython must not hold a reference to it.
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char* text, Py_ssize_t size) except NULL
+    char* start_of_bytes "PyBytes_AS_STRING"(PyObject* data)
+    int resize_bytes "_PyBytes_Resize"(PyObject** data, Py_ssize_t size) except -1
+
+
+cdef enum:
+    # Up to this many words, passes write straight into the bytes of their result. A pass that builds its words
+    # elsewhere leaves those idle, which a larger module would notice in its memory.
+    LENDING_LIMIT = 1 << 18
 
 
 cdef class Pass:
@@ -110,9 +123,13 @@ cdef ModuleBase run_callable(object step, ModuleBase module):
 
 cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, ModuleBase module):
     cdef PyObject** first = PySequence_Fast_ITEMS(passes) + start
+    cdef PyObject* result = NULL
     cdef Stream stream
     borrow_stream(&stream, &module.stream)
     try:
+        if stream.word_count <= LENDING_LIMIT:
+            result = new_bytes(NULL, 4 * <size_t>stream.word_count)
+            stream.lent_words = start_of_bytes(result)
         if stream.word_count < GIL_FREE_WORDS:
             run_kernels(first, stop - start, &stream)
         else:
@@ -120,15 +137,23 @@ cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, Modu
                 run_kernels(first, stop - start, &stream)
         if stream.owned_words == NULL:
             return module
-        return adopt_stream(type(module), &stream, None)
+        if stream.owned_words != stream.lent_words:
+            return adopt_stream(type(module), &stream, None)
+        resize_bytes(&result, 4 * <size_t>stream.word_count)
+        stream.words = <uint32_t*>start_of_bytes(result)
+        stream.owned_words = stream.lent_words = NULL
+        return adopt_stream(type(module), &stream, <bytes>result)
     finally:
         free_stream(&stream)
+        Py_XDECREF(result)
 
 
 cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except -1 nogil:
-    cdef Scratch scratch = Scratch(NULL)
+    cdef Room room
+    cdef Scratch scratch
     cdef Py_ssize_t i
     for i in range(count):
+        scratch = scratch_in(&room)
         try:
             (<NativePass>passes[i]).run(stream, &scratch)
         finally:

@@ -15,6 +15,12 @@ cdef extern from * nogil:
         if (size >= (size_t)4 << 20) madvise((char*)memory + to_page, size - to_page, MADV_HUGEPAGE);
     #endif
     }
+    static CYTHON_INLINE void keep_freed_memory(void) {
+    #ifdef __GLIBC__
+        void* volatile block = malloc((size_t)4 << 20);
+        free(block);
+    #endif
+    }
     #if defined(__GNUC__)
     #define prefetch(memory, ahead) __builtin_prefetch((const void*)((uintptr_t)(memory) + (ahead)))
     #else
@@ -23,6 +29,10 @@ cdef extern from * nogil:
     """
     # Start to fetch what lies `ahead` bytes after `memory`, which may be past the end of its block.
     void prefetch(const void* memory, size_t ahead)
+
+    # glibc gives free memory back to the kernel once it has twice the largest block that was ever freed. Pass after
+    # pass would then fault its pages in again, which takes as long as the work. So free an untouched block of 4 MB.
+    void keep_freed_memory()
 
     # Ask for huge pages if the block is large. Faulting in small ones would take longer than most passes do.
     void expect_to_fill(void* memory, size_t size)

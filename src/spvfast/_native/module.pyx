@@ -11,7 +11,7 @@ from libc.string cimport memcmp, memset
 from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, MAGIC, SCHEMA_WORD, VERSION_WORD
 from spvfast._native.decode cimport decode
 from spvfast._native.header cimport little_endian_words
-from spvfast._native.memory cimport expect_to_fill
+from spvfast._native.memory cimport expect_to_fill, keep_freed_memory
 from spvfast._native.operands cimport id_object, opcode_object, typed_operands
 from spvfast._native.rewrite cimport write_words
 from spvfast._native.stream cimport (
@@ -19,6 +19,7 @@ from spvfast._native.stream cimport (
 )
 from spvfast._native.uses cimport build_use_table, users_of
 
+keep_freed_memory()
 
 # What a module holds until its constructor has run, so that no method meets a NULL.
 cdef uint32_t[HEADER_WORDS] EMPTY_WORDS = [MAGIC, 0x10000, 0, 1, 0]
@@ -292,12 +293,12 @@ cdef int decode_into(ModuleBase module, object data) except -1:
         else:
             with nogil:
                 decode(&stream, start, count)
-    except BaseException:
-        free_stream(&stream)
-        raise
-    module.stream = stream
-    module.source_words = start
-    module.borrowed = words
+        module.stream = stream
+        module.source_words = start
+        module.borrowed = words
+    finally:
+        if module.borrowed is None:
+            free_stream(&stream)
     return 0
 
 

@@ -1,7 +1,7 @@
 """Change a stream and carry its index along."""
 
 from libc.stdint cimport UINT32_MAX, uint64_t
-from libc.string cimport memchr, memcpy, memmove
+from libc.string cimport memchr, memcpy, memmove, memset
 
 from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, free_buffer, reserve
 from spvfast._native.constants cimport OpExtInst, OpExtInstImport, OpExtInstWithForwardRefsKHR
@@ -31,11 +31,9 @@ cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scra
     move_words(stream, &source, 0, HEADER_WORDS)
     moved[0] = 0
     while stop < source.count:
-        start = stop
-        while start < source.count and dropped[start]:
-            start += 1
-            moved[start] = 0
-        stop = next_dropped(dropped, start, source.count)
+        start = next_with(False, dropped, stop, source.count)
+        memset(moved + stop + 1, 0, 4 * (start - stop))
+        stop = next_with(True, dropped, start, source.count)
         move_instructions(stream, &source, start, stop, moved)
     stream.offsets[stream.count] = stream.word_count
     for id in range(source.id_limit):
@@ -55,8 +53,8 @@ cdef void tighten_bound(Stream* stream) noexcept nogil:
         stream.words[BOUND_WORD] = bound
 
 
-cdef inline size_t next_dropped(const uint8_t* dropped, size_t start, size_t count) noexcept nogil:
-    cdef const uint8_t* found = <const uint8_t*>memchr(dropped + start, True, count - start)
+cdef inline size_t next_with(bint value, const uint8_t* dropped, size_t start, size_t count) noexcept nogil:
+    cdef const uint8_t* found = <const uint8_t*>memchr(dropped + start, value, count - start)
     return <size_t>(found - dropped) if found else count
 
 
@@ -86,7 +84,7 @@ cdef inline void move_words(Stream* stream, const Stream* source, uint32_t start
 cdef int allocate_borrowed(Stream* stream) except -1 nogil:
     """Point the borrowed parts at uninitialised memory of the stream's own."""
     if stream.owned_words == NULL:
-        stream.owned_words = allocate_array(4 * <size_t>stream.word_count)
+        stream.owned_words = stream.lent_words if stream.lent_words else allocate_array(4 * <size_t>stream.word_count)
         stream.words = <uint32_t*>stream.owned_words
     return allocate_index(stream) if stream.owned_index == NULL else 0
 
@@ -106,7 +104,7 @@ cdef int own_stream(Stream* stream) except -1 nogil:
 cdef int renumber(Stream* stream, const uint32_t* numbers, uint32_t bound) except -1 nogil:
     cdef WordBuffer buffer = WordBuffer(NULL, 0, 0)
     cdef const uint32_t* words = stream.words
-    if stream.owned_words != NULL:
+    if stream.owned_words != NULL and stream.owned_words != stream.lent_words:
         buffer = WordBuffer(stream.words, 0, stream.word_count)
         stream.owned_words = NULL
     reserve(&buffer, stream.word_count)

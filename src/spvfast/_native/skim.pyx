@@ -65,6 +65,8 @@ cdef void skim(Stream* stream, const Reader* reader, Progress* progress) noexcep
             skim_names(stream, progress, shape)
         elif shape.tail_kind == Kind_LiteralExtInstInteger:
             skim_extended(stream, reader, progress, shape)
+        elif shape.tail_kind == Kind_LiteralContextDependentNumber:
+            skim_plain(stream, progress)  # Its type may have been too recent to be known.
         if progress.at == at:
             return
 

@@ -5,10 +5,10 @@ from libc.string cimport strlen
 from spvfast._native.constants cimport Kind_Count, Kind_Op
 from spvfast._native.grammar cimport ALIAS_COUNT, ALIASES, ENTRIES, OPCODE_COUNT, TABLES
 from spvfast._native.name_map cimport create_name_map, name_entry
-from spvfast._native.scratch cimport Scratch, allocate_zeroed
+from spvfast._native.scratch cimport Scratch, allocate_zeroed, empty_scratch
 from spvfast._native.text_buffer cimport TEXT_STRIDE, put_chars
 
-cdef Scratch memory = Scratch(NULL)  # Lives as long as the process.
+cdef Scratch memory = empty_scratch()  # Lives as long as the process.
 
 # SPIRV-Tools 2026.4 has a later grammar than ours, in which these entries have new names. Text uses those.
 RENAMED = {

@@ -12,7 +12,7 @@ from spvfast._native.grammar cimport result_word
 from spvfast._native.layout cimport describes_id, describes_member
 from spvfast._native.module cimport ModuleBase, adopt_stream, instruction_view
 from spvfast._native.rewrite cimport rebuild, replace_words, require_known_ids, write_words
-from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.settle cimport complete_interfaces, order_globals
 from spvfast._native.stream cimport (
     Stream, clear_stream, free_stream, instruction_at, length_of, opcode_at, opcode_of, source_id, table_id,
@@ -25,7 +25,7 @@ def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitu
     Each of `pieces`, in order, is a number of source instructions that precede it, and a fragment. `removed` holds
     ids that may have lost their definition, and `substitutes` maps ids to those that replace them.
     """
-    cdef Scratch scratch = Scratch(NULL)
+    cdef Scratch scratch = empty_scratch()
     cdef Stream stream
     cdef WordBuffer* out
     cdef WordBuffer* new_ranges

@@ -9,7 +9,6 @@
 
 from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memset
 
 from spvfast._native.grammar cimport result_word
 
@@ -31,16 +30,25 @@ cdef struct Stream:
     void* owned_words
     void* owned_index
     void* owned_source_ids
+    # NULL, or room for `word_count` words in the bytes object that will be the result. Once in use it counts as
+    # `owned_words`, but it is never freed or resized.
+    void* lent_words
 
 
 cdef inline void clear_stream(Stream* stream) noexcept nogil:
-    memset(stream, 0, sizeof(Stream))
+    # Not memset, which gcc turns into an instruction that is slow to start.
+    stream.words = stream.offsets = stream.definitions = stream.source_ids = NULL
+    stream.mask = NULL
+    stream.word_count = stream.count = stream.id_limit = stream.debug_count = stream.may_be_opaque = 0
+    stream.owned_words = stream.owned_index = stream.owned_source_ids = stream.lent_words = NULL
 
 
 cdef inline void free_stream(Stream* stream) noexcept nogil:
-    free(stream.owned_words)
+    if stream.owned_words != stream.lent_words:
+        free(stream.owned_words)
     free(stream.owned_index)
-    free(stream.owned_source_ids)
+    if stream.owned_source_ids != NULL:
+        free(stream.owned_source_ids)
     clear_stream(stream)
 
 

@@ -169,8 +169,10 @@ cdef void keep_used_strings(const Stream* stream, uint8_t* dropped) noexcept nog
 cdef void mark_orphaned_annotations(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef uint32_t index, opcode
     for index in range(stream.count):
+        if dropped[index]:
+            continue
         opcode = opcode_at(stream, index)
-        if not dropped[index] and (opcode == OpName or group_of(opcode) == Class_Annotation):
+        if opcode == OpName or group_of(opcode) == Class_Annotation:
             dropped[index] = is_dropped(stream, dropped, instruction_at(stream, index)[1])
         elif opcode == OpFunction:
             break

@@ -5,12 +5,12 @@ from libc.string cimport memset
 
 from spvfast._native.grammar cimport result_word
 from spvfast._native.memory cimport expect_to_fill
-from spvfast._native.scratch cimport Scratch, allocate_zeroed, free_scratch
+from spvfast._native.scratch cimport Scratch, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport opcode_at
 
 
 cdef bytes build_use_table(const Stream* stream):
-    cdef Scratch scratch = Scratch(NULL)
+    cdef Scratch scratch = empty_scratch()
     try:
         return count_and_place(stream, &scratch)
     finally:

@@ -10,7 +10,7 @@ from spvfast._native.constants cimport (
 from spvfast._native.grammar cimport ENTRIES, TABLES, Category_BitEnum, Entry, find_entry
 from spvfast._native.module cimport ModuleBase
 from spvfast._native.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_instruction
-from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
+from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport Stream, opcode_at
 
 
@@ -26,7 +26,7 @@ def vocabulary(ModuleBase module not None):
 
     ("Scope", None) stands for any scope operand, whose value is an id. None if the grammar lacks some of them.
     """
-    cdef Scratch scratch = Scratch(NULL)
+    cdef Scratch scratch = empty_scratch()
     cdef Survey survey = Survey(NULL, NULL, False, False)
     cdef size_t i
     try:
