@@ -55,11 +55,9 @@ cdef extern from * nogil:
 cdef void skim(Stream* stream, const Reader* reader, Progress* progress) noexcept nogil:
     cdef const Shape* shape
     cdef size_t at
-    while True:
+    while progress.at < stream.word_count:
         skim_plain(stream, progress)
         at = progress.at
-        if at == stream.word_count:
-            return
         shape = shape_of(stream.words + at)
         if shape.tail_kind == Kind_LiteralString and not shape.result_at:
             skim_names(stream, progress, shape)
@@ -83,44 +81,45 @@ cdef inline size_t half_of(const uint32_t* instruction, size_t which) noexcept n
 
 
 cdef OwnRegisters skim_plain(Stream* stream, Progress* progress) noexcept nogil:
-    cdef uint32_t* offsets = stream.offsets
+    """Needs an instruction to be there, and never takes the last: that way one check per step is enough."""
+    cdef uint32_t* offsets = stream.offsets + 1
     cdef uint32_t* definitions = stream.definitions
     cdef uint8_t* mask = stream.mask
-    cdef size_t length, at = progress.at, count = stream.count, end = stream.word_count
+    cdef size_t length, at = progress.at
+    cdef Py_ssize_t previous = <Py_ssize_t>stream.count - 1
     cdef const uint32_t* instruction = stream.words + at
     cdef uint64_t tally = progress.tally
-    cdef uint32_t id, last_id = 0, earlier_id = 0
+    cdef size_t id, last_id = 0, earlier_id = 0
     cdef const Shape* shape
-    while at < end:
+    while True:
         length = half_of(instruction, 1)
         shape = shape_of(instruction)
-        prefetch(instruction, PREFETCH_BYTES)
-        offsets[count] = <uint32_t>at
+        offsets[previous] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
         at += length
-        if rarely(length >= SHAPE_WORDS) or rarely(at > end):
+        if rarely(length >= SHAPE_WORDS) or rarely(<uint32_t>at >= stream.word_count):
             break
-        if rarely(not shape.lengths & 1U << length) and not ends_in_literals(stream, instruction, length, shape):
+        if rarely(not shape.lengths & 1U << length) and not ends_in_literals(stream, instruction):
             break
         # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
         id = instruction[shape.result_at] & shape.result_bits
-        if rarely(id >= stream.id_limit):
+        if rarely(<uint32_t>id >= stream.id_limit):
             break
         # Two rounds late, since some processors hold loads back until the addresses of earlier stores are known.
-        definitions[earlier_id] = <uint32_t>count - 1
+        definitions[earlier_id] = <uint32_t>previous
         earlier_id, last_id = last_id, id
         tally += shape.tally
-        count += 1
+        previous += 1
         instruction += length
-    definitions[earlier_id] = <uint32_t>count - 1
-    definitions[last_id] = stream.count = <uint32_t>count
+    definitions[earlier_id] = <uint32_t>previous
+    definitions[last_id] = stream.count = <uint32_t>(previous + 1)
     progress[0] = Progress(instruction - stream.words, tally)
 
 
-cdef inline bint ends_in_literals(
-    const Stream* stream, const uint32_t* instruction, size_t length, const Shape* shape
-) noexcept nogil:
+cdef inline bint ends_in_literals(const Stream* stream, const uint32_t* instruction) noexcept nogil:
     """Whether one number, or one enumerant with literal parameters, is all that follows the fixed words."""
+    cdef const Shape* shape = shape_of(instruction)
+    cdef size_t length = half_of(instruction, 1)
     if length <= shape.fixed:
         return False
     cdef uint32_t value = instruction[shape.fixed]
