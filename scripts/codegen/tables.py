@@ -7,7 +7,7 @@ from .constants import PLAIN_KINDS, class_names, kind_names
 from .khronos import CREDIT, Record
 
 SHAPE_WORDS = 16
-SHORT_VALUES = 64
+SHORT_VALUES = 256
 DIRECT_VALUES = 256
 CATEGORIES = ["Plain", "Opcodes", "ValueEnum", "BitEnum", "InstructionSet"]
 PAIRS = {
@@ -65,8 +65,10 @@ def _result_at(entry: Record) -> int:
 
 def _tail_kind(rules: tuple[Rule, ...]) -> str:
     """The kind of the first rule, if that operand alone decides which of the remaining words are ids."""
-    is_last = rules[0].step == 1 and rules[1] == END
-    return rules[0].kind if is_last or rules[0].kind == "LiteralExtInstInteger" else "End"
+    if rules[0].step != 1:
+        return "End"
+    leads_ids = rules[0].kind in ("LiteralString", "LiteralExtInstInteger") and rules[1] == Rule("IdRef", True, 0)
+    return rules[0].kind if leads_ids or rules[1] == END else "End"
 
 
 def _row(*fields: object) -> str:
@@ -91,8 +93,7 @@ class _Header:
         self.rule_lists: dict[tuple[Rule, ...], int] = {(END,): 0}
         self.entries = [_row("", 0, 0, 0, 0)]  # Entry 0 stands for "none" in DIRECT.
         self.tables = [_row(name, "", 0, 0, 0, 0, 0, 0) for name in PLAIN_KINDS]
-        self.id_counts = ["0"]
-        self.literal_words = ["{0}"] * len(PLAIN_KINDS)
+        self.tail_words = ["{0}"] * len(PLAIN_KINDS)
         self.aliases: list[str] = []
         self.direct: list[int] = []
         for table in grammar["tables"]:
@@ -111,14 +112,13 @@ class _Header:
                 "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
                 _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
                 _array("Entry ENTRIES", self.entries),
-                _array("uint8_t ID_COUNTS", self.id_counts),
                 _array("Table TABLES", self.tables),
                 _array("Alias ALIASES", self.aliases),
                 _array("uint16_t DIRECT", [str(index) for index in self.direct]),
                 _array("uint8_t SET_KINDS", [*self.set_kinds(), "0"]),
                 _array("Shape SHAPES", list(distinct)),
                 _array("uint16_t SHAPE_OFFSETS", [str(distinct[shape]) for shape in shapes], "[0x10000]"),
-                _array("uint8_t LITERAL_WORDS", self.literal_words, "[][SHORT_VALUES]"),
+                _array("uint8_t TAIL_WORDS", self.tail_words, "[][SHORT_VALUES]"),
                 _array("char* const GENERATORS", generators),
             ]
         )
@@ -142,11 +142,11 @@ class _Header:
         traits = (CATEGORIES.index(table["category"]), table["name"] in self.with_parameters)
         self.tables.append(_row(*names, first, len(table["entries"]), len(self.direct), direct, *traits))
         self.direct += [places.get(value, 0) for value in range(direct)]
-        self.literal_words.append(_row(*(self.count_literal_words(table, value) for value in range(SHORT_VALUES))))
+        self.tail_words.append(_row(*(self.count_tail_words(table, value) for value in range(SHORT_VALUES))))
         for entry in table["entries"]:
             self.add_entry(table, entry)
 
-    def count_literal_words(self, table: Record, value: int) -> int:
+    def count_tail_words(self, table: Record, value: int) -> int:
         if table["category"] == "BitEnum":
             entries = [entry for entry in table["entries"] if entry["value"] & value]
             known = sum(entry["value"] for entry in entries) == value
@@ -154,7 +154,8 @@ class _Header:
             entries = [entry for entry in table["entries"] if entry["value"] == value]
             known = bool(entries)
         rules = [rule for entry in entries for rule in _rules(entry)[:-1]]
-        plain = all(r.kind in self.one_word_kinds and not r.kind.startswith("Id") and not r.optional for r in rules)
+        ids = table["category"] == "InstructionSet"
+        plain = all(r.kind in self.one_word_kinds and r.kind.startswith("Id") == ids and not r.optional for r in rules)
         return 1 + len(rules) if known and plain else 0
 
     def add_entry(self, table: Record, entry: Record) -> None:
@@ -164,8 +165,6 @@ class _Header:
         self.aliases += [_row(name, len(self.entries), self.kinds[table["name"]]) for name in entry.get("aliases", [])]
         group = self.groups.get(entry.get("class", ""), 0)
         self.entries.append(_row(entry["name"], entry["value"], self.intern(rules), _result_at(entry), group))
-        only_ids = all(rule.kind.startswith("Id") and not rule.optional for rule in rules[:-1])
-        self.id_counts.append(str(len(rules) - 1 if only_ids else 0))
 
     def shapes(self) -> list[str]:
         known = {entry["value"]: self.shape(entry) for entry in self.grammar["tables"][0]["entries"]}
@@ -186,4 +185,7 @@ class _Header:
         result_at = _result_at(entry)
         tally = bool(result_at) | (entry.get("class") == "Debug") << 32
         rest = (tally, lengths, self.intern(rules) + position, -bool(result_at), result_at, len(mask))
-        return "{" + _row(*mask) + ", " + _row(*rest, self.kinds[_tail_kind(rules[position:])])[1:]
+        tail_kind = _tail_kind(rules[position:])
+        if tail_kind == "LiteralExtInstInteger":
+            mask += [False] + [True] * (SHAPE_WORDS - len(mask) - 1)
+        return "{" + _row(*mask) + ", " + _row(*rest, self.kinds[tail_kind])[1:]

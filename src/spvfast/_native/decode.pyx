@@ -14,7 +14,7 @@ from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
     read_instruction,
 )
-from spvfast._native.skim cimport PREFETCH_BYTES, Progress, shape_of, skim
+from spvfast._native.skim cimport Progress, shape_of, skim
 from spvfast._native.stream cimport instruction_at, length_of, opcode_of, result_of, table_id
 
 from spvfast.errors import ParseError
@@ -23,6 +23,7 @@ from spvfast.errors import ParseError
 cdef enum:
     # Ids index tables directly while those are at most this much longer than the module. Canonical ids fit.
     TABLE_SLACK = 16384
+    PREFETCH_BYTES = 1024
 
 
 cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
@@ -117,9 +118,8 @@ cdef int64_t mark_operands(Stream* stream, Reader* reader, const Shape* shape) e
     if length == 0 or length > stream.word_count - at:
         refuse_length(stream, at)
     memcpy(mask, shape.mask, SHAPE_WORDS)
-    if length > SHAPE_WORDS:
-        memset(mask + SHAPE_WORDS, 0, length - SHAPE_WORDS)
     if length >= shape.fixed:
+        memset(mask + shape.fixed, False, length - shape.fixed)
         read_from(reader, index, shape.fixed, shape.rules)
     else:
         read_instruction(reader, index)

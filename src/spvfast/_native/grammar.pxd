@@ -42,7 +42,7 @@ cdef extern from "spirv_grammar.h" nogil:
 
     # What the decoder needs to mark an instruction of one opcode without reading its operands.
     ctypedef struct Shape:
-        uint8_t mask[16]        # Which of the first `fixed` words are ids; zero after those.
+        uint8_t mask[16]        # Which of the first `fixed` words are ids. After those, only extended operands are.
         uint64_t tally          # To be summed: the low half counts results, the high half debug instructions.
         uint16_t lengths        # A bit for each word count at which `mask` says it all.
         uint16_t rules          # The rule for the word after the fixed ones.
@@ -67,15 +67,15 @@ cdef extern from "spirv_grammar.h" nogil:
 
     const Rule RULES[]
     const Entry ENTRIES[]
-    const uint8_t ID_COUNTS[]       # By place in ENTRIES: how many operands it has if all are required ids, else 0.
     const Table TABLES[]            # By Kind_ constant.
     const Alias ALIASES[]
     const uint16_t DIRECT[]
     const uint8_t SET_KINDS[]       # The kinds that are instruction sets, then Kind_End.
     const Shape SHAPES[]
     const uint16_t SHAPE_OFFSETS[]  # By any opcode, known or not: where its shape is in SHAPES, in bytes.
-    # By kind and value: the words of an enumerant with its parameters if those are all one-word literals, else 0.
-    const uint8_t LITERAL_WORDS[][64]
+    # By kind and value: the words of an enumerant with its parameters if those are all one-word literals, or of an
+    # extended instruction's number with its operands if those are all ids; else 0.
+    const uint8_t TAIL_WORDS[][SHORT_VALUES]
     const char* GENERATORS[]        # By the high half of the generator word; "" if not registered.
 
 

@@ -15,9 +15,11 @@ cdef inline size_t wide_part(size_t count) noexcept nogil:
 
 
 cdef bint marked_below(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t limit) noexcept nogil:
-    cdef size_t i, wide = wide_part(count) if limit > 1 else 0
-    cdef uint32_t outside = wide and wide_highest(words, mask, wide) >= limit - 1U
-    for i in range(wide, count):
+    cdef size_t i
+    cdef uint32_t outside = 0
+    if wide_part(count) and limit > 1:
+        return wide_highest(words, mask, count) < limit - 1U
+    for i in range(count):
         outside |= mask[i] & (words[i] - 1U >= limit - 1U)
     return not outside
 

@@ -1,4 +1,4 @@
-/* The loops of marks.pyx for processors that turn out to have AVX2. Each takes a multiple of WIDE_BLOCK words. */
+/* The loops of marks.pyx for processors that turn out to have AVX2. Each takes whole blocks of words. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -27,11 +27,12 @@ static int prepare_wide(void) {
     return __builtin_cpu_supports("avx2");
 }
 
-/* Of the marked words less one, so that 0 counts as the highest of all. */
+/* Of the marked words less one, so that 0 counts as the highest of all. Its last two blocks may overlap. */
 WIDE uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t count) {
     __m256i highest = _mm256_setzero_si256(), one = _mm256_set1_epi32(1);
     uint32_t lanes[8], result = 0;
-    for (size_t block = 0; block < count; block += WIDE_BLOCK) {
+    for (size_t next = 0; next < count; next += WIDE_BLOCK) {
+        size_t block = next < count - WIDE_BLOCK ? next : count - WIDE_BLOCK;
         for (size_t i = 0; i < WIDE_BLOCK; i += 8) {
             __m256i lowered = _mm256_sub_epi32(LOAD(words + block + i), one);
             highest = _mm256_max_epu32(highest, _mm256_sign_epi32(lowered, LOAD_BYTES(mask + block + i)));

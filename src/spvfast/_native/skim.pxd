@@ -5,10 +5,6 @@ from spvfast._native.reader cimport Reader
 from spvfast._native.stream cimport Stream
 
 
-cdef enum:
-    PREFETCH_BYTES = 1024
-
-
 # How far the decoder has come.
 cdef struct Progress:
     size_t at

@@ -4,12 +4,11 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from spvfast._native.constants cimport (
-    Kind_LiteralContextDependentNumber, Kind_LiteralExtInstInteger, Kind_LiteralString,
+    Kind_End, Kind_LiteralContextDependentNumber, Kind_LiteralExtInstInteger, Kind_LiteralString,
 )
 from spvfast._native.grammar cimport (
-    ENTRIES, ID_COUNTS, LITERAL_WORDS, SHAPE_OFFSETS, SHAPE_WORDS, SHAPES, SHORT_VALUES, Entry, find_entry,
+    RULES, SHAPE_OFFSETS, SHAPE_WORDS, SHAPES, SHORT_VALUES, TAIL_WORDS,
 )
-from spvfast._native.memory cimport prefetch
 from spvfast._native.reader cimport literal_length
 from spvfast._native.stream cimport definition
 
@@ -56,15 +55,18 @@ cdef void skim(Stream* stream, const Reader* reader, Progress* progress) noexcep
     cdef const Shape* shape
     cdef size_t at
     while progress.at < stream.word_count:
-        skim_plain(stream, progress)
+        skim_plain(stream, reader, progress)
         at = progress.at
         shape = shape_of(stream.words + at)
-        if shape.tail_kind == Kind_LiteralString and not shape.result_at:
-            skim_names(stream, progress, shape)
+        if at + 2 * SHAPE_WORDS >= stream.word_count:
+            return  # What follows reads ahead.
+        if shape.tail_kind == Kind_LiteralString:
+            skim_string(stream, progress, shape)
         elif shape.tail_kind == Kind_LiteralExtInstInteger:
-            skim_extended(stream, reader, progress, shape)
+            if reader.set_holds_only_ids and stream.words[at + shape.fixed - 1] == reader.set_id:
+                skim_final_ids(stream, progress, shape, shape.fixed + 1)
         elif shape.tail_kind == Kind_LiteralContextDependentNumber:
-            skim_plain(stream, progress)  # Its type may have been too recent to be known.
+            skim_plain(stream, reader, progress)  # Its type may have been too recent to be known.
         if progress.at == at:
             return
 
@@ -80,7 +82,7 @@ cdef inline size_t half_of(const uint32_t* instruction, size_t which) noexcept n
     return half
 
 
-cdef OwnRegisters skim_plain(Stream* stream, Progress* progress) noexcept nogil:
+cdef OwnRegisters skim_plain(Stream* stream, const Reader* reader, Progress* progress) noexcept nogil:
     """Needs an instruction to be there, and never takes the last: that way one check per step is enough."""
     cdef uint32_t* offsets = stream.offsets + 1
     cdef uint32_t* definitions = stream.definitions
@@ -99,7 +101,7 @@ cdef OwnRegisters skim_plain(Stream* stream, Progress* progress) noexcept nogil:
         at += length
         if rarely(length >= SHAPE_WORDS) or rarely(<uint32_t>at >= stream.word_count):
             break
-        if rarely(not shape.lengths & 1U << length) and not ends_in_literals(stream, instruction):
+        if rarely(not shape.lengths & 1U << length) and not tail_fits(reader, instruction, length, shape):
             break
         # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
         id = instruction[shape.result_at] & shape.result_bits
@@ -116,16 +118,28 @@ cdef OwnRegisters skim_plain(Stream* stream, Progress* progress) noexcept nogil:
     progress[0] = Progress(instruction - stream.words, tally)
 
 
-cdef inline bint ends_in_literals(const Stream* stream, const uint32_t* instruction) noexcept nogil:
-    """Whether one number, or one enumerant with literal parameters, is all that follows the fixed words."""
-    cdef const Shape* shape = shape_of(instruction)
-    cdef size_t length = half_of(instruction, 1)
+cdef inline bint tail_fits(
+    const Reader* reader, const uint32_t* instruction, size_t length, const Shape* shape
+) noexcept nogil:
+    """Whether the word after the fixed ones calls for just the words that are left, and for the shape's mask."""
     if length <= shape.fixed:
         return False
-    cdef uint32_t value = instruction[shape.fixed]
-    if shape.tail_kind == Kind_LiteralContextDependentNumber:
-        return instruction[1] != 0 and shape.fixed + literal_length(definition(stream, instruction[1])) == length
-    return value < SHORT_VALUES and <size_t>shape.fixed + LITERAL_WORDS[shape.tail_kind][value] == length
+    cdef size_t kind = shape.tail_kind, left = length - shape.fixed
+    cdef const uint32_t* tail = instruction + shape.fixed
+    if kind == Kind_LiteralContextDependentNumber:
+        return instruction[1] != 0 and literal_length(definition(reader.stream, instruction[1])) == left
+    if (kind == Kind_LiteralExtInstInteger) & ((tail - 1)[0] == reader.set_id):
+        kind = reader.set_kind
+    return tail[0] < SHORT_VALUES and TAIL_WORDS[kind][tail[0]] == left
+
+
+cdef inline void skim_string(Stream* stream, Progress* progress, const Shape* shape) noexcept nogil:
+    cdef const uint32_t* instruction = stream.words + progress.at
+    cdef size_t after = shape.fixed + short_strlen(instruction + shape.fixed) // 4 + 1
+    if after == half_of(instruction, 1) and not shape.result_at:
+        skim_names(stream, progress, shape)
+    elif after == half_of(instruction, 1) or RULES[shape.rules + 1].kind != Kind_End:
+        skim_final_ids(stream, progress, shape, after)
 
 
 cdef OwnRegisters skim_names(Stream* stream, Progress* progress, const Shape* shape) noexcept nogil:
@@ -140,7 +154,6 @@ cdef OwnRegisters skim_names(Stream* stream, Progress* progress, const Shape* sh
         # Given an equation for `length`, the compiler would take it from the string, and each step would wait.
         if length > SHAPE_WORDS or short_strlen(instruction + fixed) - 4 * (length - fixed - 1) >= 4:
             break
-        prefetch(instruction, PREFETCH_BYTES)
         offsets[count] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
         count += 1
@@ -150,26 +163,13 @@ cdef OwnRegisters skim_names(Stream* stream, Progress* progress, const Shape* sh
     stream.count = <uint32_t>count
 
 
-cdef inline void skim_extended(
-    Stream* stream, const Reader* reader, Progress* progress, const Shape* shape
-) noexcept nogil:
-    """One extended instruction that takes only ids, from the set that the reader met last.
-
-    `skim_plain` has stored its offset and its shape's mask already.
-    """
-    cdef size_t at = progress.at, first = shape.fixed + 1
-    cdef const uint32_t* instruction = stream.words + at
-    cdef size_t length = half_of(instruction, 1)
-    if not first <= length <= first + SHAPE_WORDS or at + length > stream.word_count:
+cdef inline void skim_final_ids(Stream* stream, Progress* progress, const Shape* shape, size_t first) noexcept nogil:
+    """One instruction whose words are ids from `first` on. `skim_plain` has stored its offset and its shape's mask."""
+    cdef size_t at = progress.at, length = half_of(stream.words + at, 1)
+    cdef uint32_t id = stream.words[at + shape.result_at] & shape.result_bits
+    if first > SHAPE_WORDS or not first <= length <= first + SHAPE_WORDS or id >= stream.id_limit:
         return
-    if instruction[first - 2] != reader.set_id or instruction[shape.result_at] >= stream.id_limit:
-        return
-    if reader.set_holds_only_ids or takes_ids(find_entry(reader.set_kind, instruction[first - 1]), length - first):
-        memset(stream.mask + at + first, True, SHAPE_WORDS)
-        stream.count += 1
-        stream.definitions[instruction[shape.result_at]] = stream.count
-        progress[0] = Progress(at + length, progress.tally + shape.tally)
-
-
-cdef inline bint takes_ids(const Entry* entry, size_t count) noexcept nogil:
-    return entry != NULL and count and ID_COUNTS[entry - ENTRIES] == count
+    memset(stream.mask + at + first, True, SHAPE_WORDS)
+    stream.count += 1
+    stream.definitions[id] = stream.count
+    progress[0] = Progress(at + length, progress.tally + shape.tally)
