@@ -8,7 +8,7 @@ from spvfast._native.buffer cimport BOUND_WORD, HEADER_WORDS, WordBuffer, free_b
 from spvfast._native.constants cimport Kind_Unknown
 from spvfast._native.expected cimport peek
 from spvfast._native.grammar cimport SHAPE_WORDS, TABLES, Entry, Rule, Shape, find_opcode, is_id_kind, result_word
-from spvfast._native.marks cimport marked_below
+from spvfast._native.marks cimport count_nonzero, marked_below
 from spvfast._native.memory cimport allocate_array, prefetch
 from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
@@ -99,14 +99,6 @@ cdef bint walk(Stream* stream, bint sparse) except -1 nogil:
         refuse_id_zero(stream)
         refuse_redefinition(stream)
     return True
-
-
-cdef inline uint32_t count_nonzero(const uint32_t* values, size_t count) noexcept nogil:
-    cdef uint32_t found = 0
-    cdef size_t i
-    for i in range(count):
-        found += values[i] != 0
-    return found
 
 
 cdef int64_t mark_operands(Stream* stream, Reader* reader, const Shape* shape) except -1 nogil:

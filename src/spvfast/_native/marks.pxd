@@ -11,6 +11,8 @@ cdef enum:
 # Whether every marked word is in range(1, limit).
 cdef bint marked_below(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t limit) noexcept nogil
 
+cdef uint32_t count_nonzero(const uint32_t* values, size_t count) noexcept nogil
+
 # List the marked words in `ids`; returns how many there are.
 cdef size_t collect_marked(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids) noexcept nogil
 

@@ -4,6 +4,7 @@ cdef extern from "marks_avx2.h" nogil:
     enum: WIDE_BLOCK
     bint prepare_wide()
     uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t count)
+    uint32_t wide_count_nonzero(const uint32_t* values, size_t count)
     size_t wide_collect(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids)
     size_t wide_replace(const uint32_t* words, const uint8_t* mask, size_t count, const uint32_t* ids, uint32_t* out)
 
@@ -22,6 +23,14 @@ cdef bint marked_below(const uint32_t* words, const uint8_t* mask, size_t count,
     for i in range(count):
         outside |= mask[i] & (words[i] - 1U >= limit - 1U)
     return not outside
+
+
+cdef uint32_t count_nonzero(const uint32_t* values, size_t count) noexcept nogil:
+    cdef size_t i, wide = wide_part(count)
+    cdef uint32_t found = wide_count_nonzero(values, wide) if wide else 0
+    for i in range(wide, count):
+        found += values[i] != 0
+    return found
 
 
 cdef size_t collect_marked(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids) noexcept nogil:

@@ -43,6 +43,12 @@ WIDE uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t co
     return result;
 }
 
+WIDE uint32_t wide_count_nonzero(const uint32_t* values, size_t count) {
+    uint32_t found = 0;
+    for (size_t i = 0; i < count; i++) found += values[i] != 0;
+    return found;
+}
+
 WIDE size_t wide_collect(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids) {
     size_t found = 0;
     for (size_t block = 0; block < count; block += WIDE_BLOCK) {
@@ -77,6 +83,7 @@ WIDE size_t wide_replace(const uint32_t* words, const uint8_t* mask, size_t coun
 #else
 #define prepare_wide() 0
 #define wide_highest(words, mask, count) 0
+#define wide_count_nonzero(values, count) 0
 #define wide_collect(words, mask, count, ids) 0
 #define wide_replace(words, mask, count, ids, out) 0
 #endif

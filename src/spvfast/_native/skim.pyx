@@ -65,8 +65,6 @@ cdef void skim(Stream* stream, const Reader* reader, Progress* progress) noexcep
         elif shape.tail_kind == Kind_LiteralExtInstInteger:
             if reader.set_holds_only_ids and stream.words[at + shape.fixed - 1] == reader.set_id:
                 skim_final_ids(stream, progress, shape, shape.fixed + 1)
-        elif shape.tail_kind == Kind_LiteralContextDependentNumber:
-            skim_plain(stream, reader, progress)  # Its type may have been too recent to be known.
         if progress.at == at:
             return
 
@@ -101,8 +99,11 @@ cdef OwnRegisters skim_plain(Stream* stream, const Reader* reader, Progress* pro
         at += length
         if rarely(length >= SHAPE_WORDS) or rarely(<uint32_t>at >= stream.word_count):
             break
-        if rarely(not shape.lengths & 1U << length) and not tail_fits(reader, instruction, length, shape):
-            break
+        if rarely(not shape.lengths & 1U << length):
+            definitions[earlier_id] = <uint32_t>previous
+            definitions[last_id] = <uint32_t>(previous + 1)
+            if not tail_fits(reader, instruction, length, shape):
+                break
         # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
         id = instruction[shape.result_at] & shape.result_bits
         if rarely(<uint32_t>id >= stream.id_limit):
