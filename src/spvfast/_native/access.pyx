@@ -14,7 +14,7 @@ from spvfast._native.grammar cimport (
     Entry, find_entry, find_instruction_set, group_of, is_debug_info_set, is_non_semantic_set, result_word,
 )
 from spvfast._native.layout cimport is_variable
-from spvfast._native.module cimport ModuleBase
+from spvfast._native.module cimport ModuleBase, stream_of
 from spvfast._native.reach cimport Link, Reach, add_link, find_reached, links_in, open_reach
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, free_scratch
 from spvfast._native.stream cimport (
@@ -80,7 +80,7 @@ cdef class AccessGraph:
 
     def __cinit__(self, ModuleBase module not None):
         self.module = module
-        self.stream = &module.stream
+        self.stream = stream_of(module)
         self.nodes = <Node*>allocate_zeroed(&self.scratch, sizeof(Node) * self.stream.id_limit)
         self.edges = allocate_buffer(&self.scratch)
         self.roots = allocate_buffer(&self.scratch)

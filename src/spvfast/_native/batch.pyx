@@ -7,7 +7,7 @@ from libc.stdint cimport uint32_t
 from spvfast._native.chain cimport is_native, run_kernels
 from spvfast._native.decode cimport decode
 from spvfast._native.header cimport little_endian_words
-from spvfast._native.module cimport ModuleBase, adopt_stream
+from spvfast._native.module cimport ModuleBase, adopt_stream, stream_of
 from spvfast._native.scratch cimport Scratch, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport Stream, borrow_stream, free_stream
 
@@ -47,7 +47,7 @@ def run_batch(cls, tuple passes not None, inputs):
 cdef object prepare(Job* job, object item):
     """Returns what the job borrows from, or its Error."""
     if isinstance(item, ModuleBase):
-        borrow_stream(&job.stream, &(<ModuleBase>item).stream)
+        borrow_stream(&job.stream, stream_of(item))
         return item
     if not isinstance(item, Error):
         try:

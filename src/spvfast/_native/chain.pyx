@@ -5,7 +5,7 @@ from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uint32_t
 
-from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream
+from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream, stream_of
 from spvfast._native.scratch cimport Room, free_scratch, scratch_in
 from spvfast._native.stream cimport borrow_stream, free_stream
 
@@ -125,7 +125,7 @@ cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, Modu
     cdef PyObject** first = PySequence_Fast_ITEMS(passes) + start
     cdef PyObject* result = NULL
     cdef Stream stream
-    borrow_stream(&stream, &module.stream)
+    borrow_stream(&stream, stream_of(module))
     try:
         if stream.word_count <= LENDING_LIMIT:
             result = new_bytes(NULL, 4 * <size_t>stream.word_count)
@@ -152,7 +152,9 @@ cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except
     cdef Room room
     cdef Scratch scratch
     cdef Py_ssize_t i
+    cdef bint ends_on_marks = count and (<NativePass>passes[count - 1]).needs_only_marks
     for i in range(count):
+        stream.skips_index = ends_on_marks and i >= count - 2 and not stream.may_be_opaque
         scratch = scratch_in(&room)
         try:
             (<NativePass>passes[i]).run(stream, &scratch)

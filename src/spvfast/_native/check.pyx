@@ -18,6 +18,7 @@ from spvfast._native.grammar cimport (
     result_word,
 )
 from spvfast._native.layout cimport is_type
+from spvfast._native.module cimport stream_of
 from spvfast._native.stream cimport (
     Stream, length_of, opcode_of, result_of, result_type_of, source_id, string_of, table_id,
 )
@@ -45,14 +46,14 @@ cdef class IdTable:
     def __cinit__(self, ModuleBase source=None):
         cdef uint32_t index
         self.source = source
-        self.source_count = 1 if source is None else max(source.stream.id_limit, 1U)
-        self.first_new = self.bound = 1 if source is None else first_free_id(&source.stream)
+        self.source_count = 1 if source is None else max(stream_of(source).id_limit, 1U)
+        self.first_new = self.bound = 1 if source is None else first_free_id(stream_of(source))
         reserve(&self.storage, DEFINITION_WORDS * <size_t>self.source_count)
         self.storage.count = DEFINITION_WORDS * <size_t>self.source_count
         memset(self.storage.words, 0, 4 * self.storage.count)
         if source is not None:
-            for index in range(source.stream.count):
-                self.define(source.source_words + source.stream.offsets[index])
+            for index in range(stream_of(source).count):
+                self.define(source.source_words + stream_of(source).offsets[index])
 
     def __dealloc__(self):
         free_buffer(&self.storage)
@@ -69,7 +70,7 @@ cdef class IdTable:
         cdef Definition* definitions = <Definition*>self.storage.words
         if id >= self.first_new:
             return definitions + self.source_count + (id - self.first_new) if id < self.bound else NULL
-        id = 0 if self.source is None else table_id(&self.source.stream, id)
+        id = 0 if self.source is None else table_id(&self.source.held, id)
         return definitions + id if id else NULL
 
     cdef void define(self, const uint32_t* instruction) noexcept:

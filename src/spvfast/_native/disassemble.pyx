@@ -15,7 +15,7 @@ from spvfast._native.grammar cimport (
     ENTRIES, GENERATOR_COUNT, GENERATORS, OPCODE_COUNT, TABLES, Category_BitEnum, Entry, find_entry, find_opcode,
     is_id_kind,
 )
-from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase
+from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, stream_of
 from spvfast._native.name_map cimport Name
 from spvfast._native.number_form cimport NumberForm, form_of, single_form
 from spvfast._native.number_format cimport has_exact_text, put_decimal, put_hex_digits, put_literal
@@ -75,7 +75,7 @@ def module_text(
     open_writer(&writer, module)
     writer.style = Style(friendly_names, indent, header, offsets, color, handle_unknown)
     try:
-        if module.stream.word_count < GIL_FREE_WORDS:
+        if writer.stream.word_count < GIL_FREE_WORDS:
             end = put_module(&writer, &scratch)
         else:
             with nogil:
@@ -89,7 +89,7 @@ def module_text(
 def instruction_text(ModuleBase module not None, uint32_t index):
     """One line, with numbers for ids and without its end."""
     cdef Writer writer
-    if index >= module.stream.count:
+    if index >= stream_of(module).count:
         raise IndexError(index)
     open_writer(&writer, module)
     writer.style.handle_unknown = True
@@ -106,17 +106,17 @@ def id_names(ModuleBase module not None):
     cdef uint32_t id
     cdef dict found = {}
     try:
-        names = name_ids(&module.stream, True, &scratch)
-        for id in range(1, module.stream.id_limit):
-            found[source_id(&module.stream, id)] = names[id].text[:names[id].length].decode()
+        names = name_ids(stream_of(module), True, &scratch)
+        for id in range(1, stream_of(module).id_limit):
+            found[source_id(stream_of(module), id)] = names[id].text[:names[id].length].decode()
         return found
     finally:
         free_scratch(&scratch)
 
 
-cdef void open_writer(Writer* writer, ModuleBase module) noexcept:
+cdef void open_writer(Writer* writer, ModuleBase module) except *:
     memset(writer, 0, sizeof(Writer))
-    writer.stream = &module.stream
+    writer.stream = stream_of(module)
     writer.source_words = module.source_words
     open_reader(&writer.reader, writer.stream)
 

@@ -73,7 +73,7 @@ cdef class Emitter:
         if self.pin is not None:
             raise TypeError("it has been set up already")
         if source is not None:
-            self._ids, self._dropped = IdTable(source), bytearray(source.stream.count)
+            self._ids, self._dropped = IdTable(source), bytearray(len(source))
         self.pin = memoryview(self._dropped)
 
     def new_id(self):

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
 from spvfast._native.constants cimport OpPhi
-from spvfast._native.module cimport ModuleBase, instruction_view
+from spvfast._native.module cimport ModuleBase, instruction_view, stream_of
 from spvfast._native.stream cimport Stream, opcode_at, table_id
 
 cdef enum:
@@ -24,7 +24,7 @@ def trace(ModuleBase module not None, sources, carriers, watched):
 
     Returns a level for each instruction, and those with a `watched` opcode that are AFFECTED.
     """
-    cdef const Stream* stream = &module.stream
+    cdef const Stream* stream = stream_of(module)
     cdef bytearray roles = bytearray(0x10000)
     for opcode in carriers:
         roles[opcode & 0xFFFF] |= CARRIER

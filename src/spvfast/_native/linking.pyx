@@ -12,7 +12,7 @@ from spvfast._native.index_set cimport IndexSet, create_set, first_place, mix, n
 from spvfast._native.joining cimport join
 from spvfast._native.layout cimport GLOBALS, is_type, is_variable, section_of
 from spvfast._native.merging cimport MERGE_BUILT_INS, Merging, find_duplicates, merge
-from spvfast._native.module cimport ModuleBase, adopt_stream
+from spvfast._native.module cimport ModuleBase, adopt_stream, stream_of
 from spvfast._native.operands cimport string_object
 from spvfast._native.prune cimport prune_repeats
 from spvfast._native.rewrite cimport require_known_ids
@@ -103,7 +103,7 @@ cdef class Linker:
     cdef int take_inputs(self, tuple modules) except -1:
         self.inputs = <const Stream**>allocate(&self.scratch, self.count * sizeof(Stream*))
         for k in range(self.count):
-            self.inputs[k] = &(<ModuleBase?>modules[k]).stream
+            self.inputs[k] = stream_of(<ModuleBase?>modules[k])
             try:
                 require_known_ids(self.inputs[k], "the linker")
             except UnsupportedError as error:

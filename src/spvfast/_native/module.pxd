@@ -3,10 +3,10 @@ from libc.stdint cimport uint32_t
 from spvfast._native.stream cimport Stream
 
 
-# The native half of `spvfast.Module`. Nothing in `stream` or `source_words` changes once it is made.
+# The native half of `spvfast.Module`. Its words never change, nor does its index once that is there.
 cdef class ModuleBase:
-    cdef Stream stream
-    cdef const uint32_t* source_words   # The module as it is saved. The same as stream.words unless ids are sparse.
+    cdef Stream held                    # It may lack its index: use `stream_of`.
+    cdef const uint32_t* source_words   # The module as it is saved. The same as held.words unless ids are sparse.
     cdef bytes borrowed                 # Holds source_words, unless the stream owns them.
     cdef bytes opcode_array
     cdef bytes use_table
@@ -32,7 +32,15 @@ cdef bytes stream_bytes(const Stream* stream)
 
 cdef Instruction instruction_view(ModuleBase module, uint32_t index)
 
+cdef int index_module(ModuleBase module) except -1
+
+
+cdef inline const Stream* stream_of(ModuleBase module) except NULL:
+    if module.held.skips_index:
+        index_module(module)
+    return &module.held
+
 
 # The instruction with the module's own ids.
 cdef inline const uint32_t* source_words(Instruction instruction) noexcept:
-    return instruction.owner.source_words + instruction.owner.stream.offsets[instruction.index]
+    return instruction.owner.source_words + instruction.owner.held.offsets[instruction.index]

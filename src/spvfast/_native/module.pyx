@@ -6,6 +6,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport UINT32_MAX
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memset
 
 from spvfast._native.buffer cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, MAGIC, SCHEMA_WORD, VERSION_WORD
@@ -33,7 +34,7 @@ cdef tuple NO_ARGUMENTS = ()
 @cython.no_gc
 cdef class ModuleBase:
     def __cinit__(self):
-        borrow_stream(&self.stream, &EMPTY)
+        borrow_stream(&self.held, &EMPTY)
         self.source_words = EMPTY.words
 
     def __init__(self, data):
@@ -42,7 +43,7 @@ cdef class ModuleBase:
         decode_into(self, data)
 
     def __dealloc__(self):
-        free_stream(&self.stream)
+        free_stream(&self.held)
 
     @property
     def version(self):
@@ -68,38 +69,40 @@ cdef class ModuleBase:
     @property
     def nbytes(self):
         """The size of the binary."""
-        return 4 * <size_t>self.stream.word_count
+        return 4 * <size_t>self.held.word_count
 
     @property
     def words(self):
         """Every word, the header's too, as a read-only ``uint32`` array."""
-        return array_view(self, self.source_words, 4 * <size_t>self.stream.word_count, "uint32")
+        return array_view(self, self.source_words, 4 * <size_t>self.held.word_count, "uint32")
 
     @property
     def id_mask(self):
         """Per word, whether it is an id (result ids too), as a read-only ``bool`` array."""
-        return array_view(self, self.stream.mask, self.stream.word_count, "bool")
+        return array_view(self, stream_of(self).mask, self.held.word_count, "bool")
 
     @property
     def offsets(self):
         """Per instruction, its first word, as a read-only ``uint32`` array."""
-        return array_view(self, self.stream.offsets, 4 * <size_t>self.stream.count, "uint32")
+        cdef const Stream* stream = stream_of(self)
+        return array_view(self, stream.offsets, 4 * <size_t>stream.count, "uint32")
 
     @property
     def opcodes(self):
         """Per instruction, its opcode, as a read-only ``uint32`` array."""
         if self.opcode_array is None:
-            self.opcode_array = opcode_bytes(&self.stream)
+            self.opcode_array = opcode_bytes(stream_of(self))
         return as_array(self.opcode_array, "uint32")
 
     def to_bytes(self):
         """The binary, little-endian."""
         if self.borrowed is not None:
             return self.borrowed
-        return stream_bytes(&self.stream)
+        return stream_bytes(&self.held)
 
     def find(self, *opcodes):
         """The instructions that have one of these opcodes, in order."""
+        cdef const Stream* stream = stream_of(self)
         cdef unsigned char[0x2000] wanted  # A bit per opcode.
         cdef uint32_t index, opcode
         memset(wanted, 0, sizeof(wanted))
@@ -109,39 +112,41 @@ cdef class ModuleBase:
                 opcode = number
                 wanted[opcode // 8] |= 1 << opcode % 8
         found = []
-        for index in range(self.stream.count):
-            opcode = opcode_at(&self.stream, index)
+        for index in range(stream.count):
+            opcode = opcode_at(stream, index)
             if wanted[opcode // 8] >> opcode % 8 & 1:
                 found.append(instruction_view(self, index))
         return found
 
     def definition(self, id):
         """The instruction whose result is `id`, or None."""
-        cdef uint32_t place = self.stream.definitions[look_up_id(&self.stream, id)]
+        cdef const Stream* stream = stream_of(self)
+        cdef uint32_t place = stream.definitions[look_up_id(stream, id)]
         return instruction_view(self, place - 1) if place else None
 
     def uses(self, id):
         """The instructions that have `id` as an operand or as their result type, in order and once each."""
+        cdef const Stream* stream = stream_of(self)
         cdef uint32_t i, count = 0
         if self.use_table is None:
-            self.use_table = build_use_table(&self.stream)
-        cdef const uint32_t* users = users_of(self.use_table, &self.stream, look_up_id(&self.stream, id), &count)
+            self.use_table = build_use_table(stream)
+        cdef const uint32_t* users = users_of(self.use_table, stream, look_up_id(stream, id), &count)
         return [instruction_view(self, users[i]) for i in range(count)]
 
     def __len__(self):
-        return self.stream.count
+        return stream_of(self).count
 
     def __bool__(self):
         return True
 
     def __getitem__(self, key):
-        indices = range(self.stream.count)
+        indices = range(stream_of(self).count)
         if isinstance(key, slice):
             return [instruction_view(self, index) for index in indices[key]]
         try:
             return instruction_view(self, indices[key])
         except IndexError:
-            raise IndexError(f"there is no instruction {key} in a module of {self.stream.count}") from None
+            raise IndexError(f"there is no instruction {key} in a module of {len(indices)}") from None
 
     def __iter__(self):
         cdef InstructionIterator iterator = InstructionIterator.__new__(InstructionIterator)
@@ -152,9 +157,9 @@ cdef class ModuleBase:
         if not isinstance(other, ModuleBase):
             return NotImplemented
         cdef ModuleBase that = other
-        if self.stream.word_count != that.stream.word_count:
+        if self.held.word_count != that.held.word_count:
             return False
-        return self is that or memcmp(self.source_words, that.source_words, 4 * <size_t>self.stream.word_count) == 0
+        return self is that or memcmp(self.source_words, that.source_words, 4 * <size_t>self.held.word_count) == 0
 
     def __hash__(self):
         if self.hash == 0:
@@ -165,7 +170,7 @@ cdef class ModuleBase:
         return type(self), (self.to_bytes(),)
 
     def __getbuffer__(self, Py_buffer* view, int flags):
-        PyBuffer_FillInfo(view, self, <void*>self.source_words, 4 * <size_t>self.stream.word_count, True, flags)
+        PyBuffer_FillInfo(view, self, <void*>self.source_words, 4 * <size_t>self.held.word_count, True, flags)
 
 
 @cython.final
@@ -184,7 +189,7 @@ cdef class Instruction:
     @property
     def offset(self):
         """Its first word's position in the module's words."""
-        return self.owner.stream.offsets[self.index]
+        return self.owner.held.offsets[self.index]
 
     @property
     def opcode(self):
@@ -207,7 +212,7 @@ cdef class Instruction:
 
         An enumerant's parameters follow it. Words that the grammar does not explain are plain ints.
         """
-        return typed_operands(&self.owner.stream, self.index)
+        return typed_operands(&self.owner.held, self.index)
 
     @property
     def words(self):
@@ -244,7 +249,7 @@ cdef class InstructionIterator:
         return self
 
     def __next__(self):
-        if self.next >= self.module.stream.count:
+        if self.next >= stream_of(self.module).count:
             raise StopIteration
         self.next += 1
         return instruction_view(self.module, self.next - 1)
@@ -283,22 +288,36 @@ cdef inline ModuleBase empty_module(object cls):
 
 cdef int decode_into(ModuleBase module, object data) except -1:
     cdef bytes words = little_endian_words(data)
-    cdef const uint32_t* start = <const uint32_t*>PyBytes_AS_STRING(words)
-    cdef size_t count = len(words) // 4
+    module.held = index_words(<const uint32_t*>PyBytes_AS_STRING(words), len(words) // 4)
+    module.source_words = <const uint32_t*>PyBytes_AS_STRING(words)
+    module.borrowed = words
+    return 0
+
+
+cdef inline Stream index_words(const uint32_t* words, size_t count) except *:
     cdef Stream stream
+    cdef bint done = False
     clear_stream(&stream)
     try:
         if count < GIL_FREE_WORDS:
-            decode(&stream, start, count)
+            decode(&stream, words, count)
         else:
             with nogil:
-                decode(&stream, start, count)
-        module.stream = stream
-        module.source_words = start
-        module.borrowed = words
+                decode(&stream, words, count)
+        done = True
     finally:
-        if module.borrowed is None:
+        if not done:
             free_stream(&stream)
+    return stream
+
+
+cdef int index_module(ModuleBase module) except -1:
+    cdef Stream stream = index_words(module.held.words, module.held.word_count)
+    if module.held.skips_index:
+        stream.owned_words = module.held.owned_words  # Compacted ids are not sparse, so the decoder made no copy.
+        module.held = stream
+    else:
+        free_stream(&stream)  # Another thread was faster.
     return 0
 
 
@@ -346,8 +365,11 @@ cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed):
         data = stream_bytes(stream)
         free_stream(stream)
         return cls(data)
+    if stream.skips_index:
+        free(stream.owned_index)
+        stream.owned_index = NULL
     cdef ModuleBase module = empty_module(cls)
-    module.stream = stream[0]
+    module.held = stream[0]
     module.source_words = stream.words
     module.borrowed = borrowed if stream.owned_words == NULL else None
     clear_stream(stream)

@@ -11,7 +11,7 @@ from spvfast._native.layout cimport (
     ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, SECTION_COUNT, describes_id, describes_member, ends_block, is_line,
     is_variable, section_of,
 )
-from spvfast._native.module cimport ModuleBase
+from spvfast._native.module cimport ModuleBase, stream_of
 from spvfast._native.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of
 
 
@@ -25,12 +25,13 @@ cdef class Outline:
     cdef readonly object block_bodies       # The first instruction after the block's phis or variables.
 
     def __init__(self, ModuleBase module not None):
+        cdef const Stream* stream = stream_of(module)
         cdef WordBuffer functions = WordBuffer(NULL, 0, 0), blocks = WordBuffer(NULL, 0, 0)
         cdef uint32_t index = 0
         try:
-            while index < module.stream.count:
-                if opcode_at(&module.stream, index) == spv.OpFunction:
-                    index = read_function(&module.stream, index, &functions, &blocks)
+            while index < stream.count:
+                if opcode_at(stream, index) == spv.OpFunction:
+                    index = read_function(stream, index, &functions, &blocks)
                 else:
                     index += 1
             self.function_starts, self.function_stops = column(&functions, 0), column(&functions, 1)
@@ -40,7 +41,7 @@ cdef class Outline:
         finally:
             free_buffer(&functions)
             free_buffer(&blocks)
-        self.section_starts = section_starts(&module.stream)
+        self.section_starts = section_starts(stream)
 
 
 cdef int put_row(WordBuffer* table, uint32_t first, uint32_t second, uint32_t third) except -1:
@@ -132,10 +133,11 @@ cdef class Notes:
     cdef WordBuffer storage     # Notes, sorted.
 
     def __cinit__(self, ModuleBase module not None):
+        cdef const Stream* stream = stream_of(module)
         cdef const uint32_t* words
         cdef uint32_t index, at, opcode
-        for index in range(module.stream.count):
-            words = module.source_words + module.stream.offsets[index]
+        for index in range(stream.count):
+            words = module.source_words + stream.offsets[index]
             opcode = opcode_of(words)
             if describes_id(opcode) or describes_member(opcode):
                 self.add(Note(words[1], member_key(words[2]) if describes_member(opcode) else 0, index, 0))

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from spvfast._native.buffer cimport BOUND_WORD
 from spvfast._native.chain cimport NativePass
 from spvfast._native.marks cimport ID_PADDING, collect_marked, replace_marked
-from spvfast._native.rewrite cimport own_stream, renumber, require_known_ids
+from spvfast._native.rewrite cimport own_index, renumber, require_known_ids, take_words
 from spvfast._native.scratch cimport Scratch, allocate
 from spvfast._native.stream cimport Stream, source_id
 from spvfast._native.word_map cimport WordMap, create_map, map_entry
@@ -24,23 +24,24 @@ cdef class CompactIds(NativePass):
     """Number the ids 1, 2, 3, ... in order of first appearance, and make the header's bound exact."""
 
     def __init__(self):
+        self.needs_only_marks = True
         super().__init__()
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         require_known_ids(stream, "CompactIds")
-        own_stream(stream)
-        cdef size_t padded = <size_t>stream.id_limit + ID_PADDING
-        cdef uint32_t* numbers = <uint32_t*>allocate(scratch, 8 * padded)
-        memset(numbers, 0xFF, 4 * padded)
-        cdef uint32_t bound = number_by_appearance(stream, numbers)
-        move_definitions(stream, numbers, numbers + padded)
+        cdef size_t table_size = 4 * (<size_t>stream.id_limit + ID_PADDING)
+        cdef uint32_t* numbers = <uint32_t*>memset(allocate(scratch, table_size), 0xFF, table_size)
+        cdef uint32_t bound = number_by_appearance(stream, take_words(stream), numbers)
+        if not stream.skips_index:
+            own_index(stream)
+            move_definitions(stream, numbers, <uint32_t*>allocate(scratch, table_size))
         stream.words[BOUND_WORD] = stream.id_limit = bound
         free(stream.owned_source_ids)
         stream.owned_source_ids = stream.source_ids = NULL
         return 0
 
 
-cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept nogil:
+cdef uint32_t number_by_appearance(Stream* stream, const uint32_t* source, uint32_t* numbers) noexcept nogil:
     """`numbers` starts as all ones, which an id that does not appear keeps. Returns the bound."""
     cdef uint32_t[CHUNK + ID_PADDING] ids
     cdef size_t count, found, start = 0
@@ -48,10 +49,10 @@ cdef uint32_t number_by_appearance(Stream* stream, uint32_t* numbers) noexcept n
     numbers[0] = 0  # So that the zeros that pad a list take no number.
     while start < stream.word_count:
         count = min(<size_t>CHUNK, stream.word_count - start)
-        found = collect_marked(stream.words + start, stream.mask + start, count, ids)
+        found = collect_marked(source + start, stream.mask + start, count, ids)
         memset(ids + found, 0, 4 * ID_PADDING)
         next_number = number_ids(ids, found, numbers, next_number)
-        replace_marked(stream.words + start, stream.mask + start, count, ids, stream.words + start)
+        replace_marked(source + start, stream.mask + start, count, ids, stream.words + start)
         start += count
     return next_number
 

@@ -13,7 +13,7 @@ from spvfast._native.constants cimport (
 )
 from spvfast._native.grammar cimport group_of
 from spvfast._native.layout cimport is_variable
-from spvfast._native.module cimport ModuleBase
+from spvfast._native.module cimport ModuleBase, stream_of
 from spvfast._native.scratch cimport Scratch, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport (
     Stream, definition, definition_of, instruction_at, length_of, opcode_of, result_of, source_id,
@@ -52,9 +52,10 @@ def scan_resources(ModuleBase module not None):
     is None if the type makes none, and `count` is 0 if it is unbounded or the type is not plain. The second has the
     push-constant and shader-record variables. The third's keys are the interface's variables of types not plain.
     """
+    cdef const Stream* stream = stream_of(module)
     cdef Scratch scratch = empty_scratch()
     try:
-        return scan(&module.stream, <Notes*>allocate_zeroed(&scratch, sizeof(Notes) * module.stream.id_limit))
+        return scan(stream, <Notes*>allocate_zeroed(&scratch, sizeof(Notes) * stream.id_limit))
     finally:
         free_scratch(&scratch)
 

@@ -12,7 +12,14 @@ from spvfast._native.stream cimport Stream
 # bound shrinks to fit them.
 cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil
 
-# Make the words and the index writable. The caller keeps the two in step.
+# The same as a pass's very last step, which may then leave the index behind if `skips_index` allows it.
+cdef int finish_by_dropping(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil
+
+# Make the words writable, but leave them for the caller to fill in from where they were, which is returned.
+cdef const uint32_t* take_words(Stream* stream) except NULL nogil
+
+# Make the index writable, or the words too. The caller keeps the two in step.
+cdef int own_index(Stream* stream) except -1 nogil
 cdef int own_stream(Stream* stream) except -1 nogil
 
 # Replace each id by numbers[id], its number in the finished module, and index afresh.

@@ -25,7 +25,9 @@ cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scra
     # In the form of `definitions`: 1 + an instruction's new index, by 1 + its old one; 0 for none.
     cdef uint32_t* moved = <uint32_t*>allocate(scratch, 4 * (<size_t>source.count + 1))
     cdef size_t start, stop = 0, id
-    allocate_borrowed(stream)
+    take_words(stream)
+    if stream.owned_index == NULL:
+        allocate_index(stream)
     stream.count = 0
     stream.word_count = 0
     move_words(stream, &source, 0, HEADER_WORDS)
@@ -39,6 +41,26 @@ cdef int drop_instructions(Stream* stream, const uint8_t* dropped, Scratch* scra
     for id in range(source.id_limit):
         stream.definitions[id] = moved[source.definitions[id]]
     tighten_bound(stream)
+    return 0
+
+
+cdef int finish_by_dropping(Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil:
+    if not stream.skips_index:
+        return drop_instructions(stream, dropped, scratch)
+    cdef Stream source = stream[0]
+    cdef size_t start, stop = next_with(True, dropped, 0, source.count)
+    if stop == source.count:
+        return 0
+    take_words(stream)
+    if stream.owned_index == NULL:
+        stream.owned_index = allocate_array(source.word_count)
+        stream.mask = <uint8_t*>stream.owned_index
+    stream.word_count = 0
+    move_words(stream, &source, 0, source.offsets[stop])
+    while stop < source.count:
+        start = next_with(False, dropped, stop, source.count)
+        stop = next_with(True, dropped, start, source.count)
+        move_words(stream, &source, source.offsets[start], source.offsets[stop])
     return 0
 
 
@@ -81,24 +103,29 @@ cdef inline void move_words(Stream* stream, const Stream* source, uint32_t start
     stream.word_count += stop - start
 
 
-cdef int allocate_borrowed(Stream* stream) except -1 nogil:
-    """Point the borrowed parts at uninitialised memory of the stream's own."""
+cdef const uint32_t* take_words(Stream* stream) except NULL nogil:
+    cdef const uint32_t* source = stream.words
     if stream.owned_words == NULL:
         stream.owned_words = stream.lent_words if stream.lent_words else allocate_array(4 * <size_t>stream.word_count)
         stream.words = <uint32_t*>stream.owned_words
-    return allocate_index(stream) if stream.owned_index == NULL else 0
+    return source
 
 
-cdef int own_stream(Stream* stream) except -1 nogil:
+cdef int own_index(Stream* stream) except -1 nogil:
     cdef Stream source = stream[0]
-    allocate_borrowed(stream)
-    if source.owned_words == NULL:
-        memcpy(stream.words, source.words, 4 * <size_t>source.word_count)
-    if source.owned_index == NULL:
+    if stream.owned_index == NULL:
+        allocate_index(stream)
         memcpy(stream.definitions, source.definitions, 4 * <size_t>source.id_limit)
         memcpy(stream.mask, source.mask, source.word_count)
         memcpy(stream.offsets, source.offsets, 4 * (<size_t>source.count + 1))
     return 0
+
+
+cdef int own_stream(Stream* stream) except -1 nogil:
+    cdef const uint32_t* source = take_words(stream)
+    if source != stream.words:
+        memcpy(stream.words, source, 4 * <size_t>stream.word_count)
+    return own_index(stream)
 
 
 cdef int renumber(Stream* stream, const uint32_t* numbers, uint32_t bound) except -1 nogil:

@@ -5,12 +5,13 @@ from libc.string cimport memset
 
 from spvfast._native.buffer cimport free_buffer, reserve
 from spvfast._native.layout cimport describes_id, describes_member
+from spvfast._native.module cimport stream_of
 from spvfast._native.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of, result_of
 
 
 cdef class SharedInSource:
     def __cinit__(self, ModuleBase source not None):
-        cdef const Stream* stream = &source.stream
+        cdef const Stream* stream = stream_of(source)
         cdef uint32_t index, opcode, id, stop = 0, count = 0
         cdef uint32_t* slot
         cdef size_t size = 2
@@ -43,7 +44,7 @@ cdef class SharedInSource:
         cdef size_t place = hash_of(words)
         while True:
             slot = self.slots.words + (place & (self.slots.count - 1))
-            if slot[0] == 0 or are_alike(words, self.source.source_words + self.source.stream.offsets[slot[0] - 1]):
+            if slot[0] == 0 or are_alike(words, self.source.source_words + self.source.held.offsets[slot[0] - 1]):
                 return slot
             place += 1
 

@@ -10,7 +10,7 @@ from spvfast._native.buffer cimport (
 from spvfast._native.emit cimport Emitter, Fragment
 from spvfast._native.grammar cimport result_word
 from spvfast._native.layout cimport describes_id, describes_member
-from spvfast._native.module cimport ModuleBase, adopt_stream, instruction_view
+from spvfast._native.module cimport ModuleBase, adopt_stream, instruction_view, stream_of
 from spvfast._native.rewrite cimport rebuild, replace_words, require_known_ids, write_words
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.settle cimport complete_interfaces, order_globals
@@ -35,7 +35,7 @@ def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitu
         if emitter._ids.source is None:
             put_header(out, header[0], header[1], emitter._ids.bound)
         else:
-            reserve(out, emitter._ids.source.stream.word_count)
+            reserve(out, emitter._ids.source.held.word_count)
             put_words(out, emitter._ids.source.source_words, HEADER_WORDS)
             if emitter._ids.bound > emitter._ids.first_new:
                 out.words[BOUND_WORD] = max(out.words[BOUND_WORD], emitter._ids.bound)
@@ -57,7 +57,7 @@ def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitu
 
 def undefined_uses(ModuleBase module not None):
     """Each id that is used but not defined, with an instruction that uses it."""
-    cdef const Stream* stream = &module.stream
+    cdef const Stream* stream = stream_of(module)
     cdef uint32_t index, at
     for index in range(stream.count):
         for at in range(stream.offsets[index], stream.offsets[index + 1]):
@@ -66,7 +66,7 @@ def undefined_uses(ModuleBase module not None):
 
 
 def require_known(ModuleBase module not None, str who not None):
-    require_known_ids(&module.stream, who.encode())
+    require_known_ids(stream_of(module), who.encode())
 
 
 # `new_ranges` gets the first word and the end of each run of new instructions.
@@ -88,15 +88,14 @@ cdef int interleave(Emitter emitter, object pieces, WordBuffer* out, WordBuffer*
 cdef int copy_kept(Emitter emitter, uint32_t start, uint32_t stop, WordBuffer* out) except -1:
     cdef const uint8_t* dropped = emitter._dropped
     cdef const uint8_t* found
+    cdef const uint32_t* offsets
     cdef ModuleBase source = emitter._ids.source
     cdef uint32_t end
     while start < stop:
         found = <const uint8_t*>memchr(dropped + start, True, stop - start)
         end = <uint32_t>(found - dropped) if found else stop
-        put_words(
-            out, source.source_words + source.stream.offsets[start],
-            source.stream.offsets[end] - source.stream.offsets[start],
-        )
+        offsets = stream_of(source).offsets
+        put_words(out, source.source_words + offsets[start], offsets[end] - offsets[start])
         start = end + 1
     return 0
 

@@ -26,6 +26,9 @@ cdef struct Stream:
     uint32_t id_limit
     uint32_t debug_count    # At most this many instructions are of Class_Debug.
     bint may_be_opaque      # False if the grammar explains every word.
+    # A chain that ends in CompactIds is nearly always saved next. So its last steps may keep only the words and the
+    # mask right, and the module that they make is indexed if anyone asks.
+    bint skips_index
     # What `free_stream` frees; NULL for the parts that are borrowed.
     void* owned_words
     void* owned_index
@@ -39,7 +42,8 @@ cdef inline void clear_stream(Stream* stream) noexcept nogil:
     # Not memset, which gcc turns into an instruction that is slow to start.
     stream.words = stream.offsets = stream.definitions = stream.source_ids = NULL
     stream.mask = NULL
-    stream.word_count = stream.count = stream.id_limit = stream.debug_count = stream.may_be_opaque = 0
+    stream.word_count = stream.count = stream.id_limit = stream.debug_count = 0
+    stream.may_be_opaque = stream.skips_index = False
     stream.owned_words = stream.owned_index = stream.owned_source_ids = stream.lent_words = NULL
 
 

@@ -14,7 +14,7 @@ from spvfast._native.constants cimport (
 from spvfast._native.effects cimport is_extended
 from spvfast._native.grammar cimport group_of, is_debug_info_set, is_non_semantic_set
 from spvfast._native.reader cimport Reader, first_opaque_word, open_reader
-from spvfast._native.rewrite cimport drop_instructions
+from spvfast._native.rewrite cimport finish_by_dropping
 from spvfast._native.scratch cimport Scratch, allocate, allocate_zeroed
 from spvfast._native.stream cimport (
     Stream, definition, definition_of, instruction_at, opcode_at, opcode_of, string_of, table_id,
@@ -64,7 +64,7 @@ cdef class StripDebug(NativePass):
             keep_used_strings(stream, dropped)
         if had_sets or had_strings:
             mark_orphaned_annotations(stream, dropped)
-        return drop_instructions(stream, dropped, scratch)
+        return finish_by_dropping(stream, dropped, scratch)
 
 
 cdef class StripNonSemantic(NativePass):
@@ -84,7 +84,7 @@ cdef class StripNonSemantic(NativePass):
                 mark_strings(stream, dropped)
                 keep_used_strings(stream, dropped)
             mark_orphaned_annotations(stream, dropped)
-        return drop_instructions(stream, dropped, scratch)
+        return finish_by_dropping(stream, dropped, scratch)
 
 
 cdef uint8_t mark_debug_instructions(const Stream* stream, uint8_t* dropped) noexcept nogil:

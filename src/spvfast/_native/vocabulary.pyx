@@ -8,7 +8,7 @@ from spvfast._native.constants cimport (
     OpCapability,
 )
 from spvfast._native.grammar cimport ENTRIES, TABLES, Category_BitEnum, Entry, find_entry
-from spvfast._native.module cimport ModuleBase
+from spvfast._native.module cimport ModuleBase, stream_of
 from spvfast._native.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_instruction
 from spvfast._native.scratch cimport Scratch, allocate_buffer, allocate_zeroed, empty_scratch, free_scratch
 from spvfast._native.stream cimport Stream, opcode_at
@@ -26,6 +26,7 @@ def vocabulary(ModuleBase module not None):
 
     ("Scope", None) stands for any scope operand, whose value is an id. None if the grammar lacks some of them.
     """
+    cdef const Stream* stream = stream_of(module)
     cdef Scratch scratch = empty_scratch()
     cdef Survey survey = Survey(NULL, NULL, False, False)
     cdef size_t i
@@ -33,7 +34,7 @@ def vocabulary(ModuleBase module not None):
         survey.seen = <uint8_t*>allocate_zeroed(&scratch, entry_count())
         survey.found = allocate_buffer(&scratch)
         with nogil:
-            survey_stream(&survey, &module.stream)
+            survey_stream(&survey, stream)
         if survey.has_unknown:
             return None
         return [("Scope", None)] * survey.has_scope + [
