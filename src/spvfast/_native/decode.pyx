@@ -9,7 +9,7 @@ from spvfast._native.constants cimport Kind_Unknown
 from spvfast._native.expected cimport peek
 from spvfast._native.grammar cimport SHAPE_WORDS, TABLES, Entry, Rule, Shape, find_opcode, is_id_kind, result_word
 from spvfast._native.marks cimport count_nonzero, marked_below
-from spvfast._native.memory cimport allocate_array, prefetch
+from spvfast._native.memory cimport allocate_array
 from spvfast._native.reader cimport (
     FINISHED, OPERAND, UNTERMINATED_STRING, Operand, Reader, Reading, next_operand, open_reader, read_from,
     read_instruction,
@@ -23,16 +23,12 @@ from spvfast.errors import ParseError
 cdef enum:
     # Ids index tables directly while those are at most this much longer than the module. Canonical ids fit.
     TABLE_SLACK = 16384
-    PREFETCH_BYTES = 1024
 
 
 cdef int decode(Stream* stream, const uint32_t* words, size_t word_count) except -1 nogil:
     cdef uint32_t bound = words[BOUND_WORD], longest = <uint32_t>word_count + TABLE_SLACK
-    cdef int line
     stream.words = <uint32_t*>words
     stream.word_count = <uint32_t>word_count
-    for line in range(PREFETCH_BYTES // 64):
-        prefetch(words, 64 * line)
     if 0 < bound <= longest and index_plainly(stream, bound):
         return 0
     if index_plainly(stream, stream.word_count) or index_plainly(stream, longest):
