@@ -82,40 +82,36 @@ cdef inline size_t half_of(const uint32_t* instruction, size_t which) noexcept n
 
 cdef OwnRegisters skim_plain(Stream* stream, const Reader* reader, Progress* progress) noexcept nogil:
     """Needs an instruction to be there, and never takes the last: that way one check per step is enough."""
-    cdef uint32_t* offsets = stream.offsets + 1
+    cdef uint32_t* offsets = stream.offsets
     cdef uint32_t* definitions = stream.definitions
     cdef uint8_t* mask = stream.mask
-    cdef size_t length, at = progress.at
-    cdef Py_ssize_t previous = <Py_ssize_t>stream.count - 1
+    cdef size_t length, at = progress.at, count = stream.count, id, last_id = 0
     cdef const uint32_t* instruction = stream.words + at
     cdef uint64_t tally = progress.tally
-    cdef size_t id, last_id = 0, earlier_id = 0
     cdef const Shape* shape
     while True:
         length = half_of(instruction, 1)
         shape = shape_of(instruction)
-        offsets[previous] = <uint32_t>at
+        offsets[count] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
         at += length
         if rarely(length >= SHAPE_WORDS) or rarely(<uint32_t>at >= stream.word_count):
             break
         if rarely(not shape.lengths & 1U << length):
-            definitions[earlier_id] = <uint32_t>previous
-            definitions[last_id] = <uint32_t>(previous + 1)
+            definitions[last_id] = <uint32_t>count  # It may be a constant's type.
             if not tail_fits(reader, instruction, length, shape):
                 break
         # Instructions without a result write to entry 0, which saves a branch that would often be mispredicted.
         id = instruction[shape.result_at] & shape.result_bits
         if rarely(<uint32_t>id >= stream.id_limit):
             break
-        # Two rounds late, since some processors hold loads back until the addresses of earlier stores are known.
-        definitions[earlier_id] = <uint32_t>previous
-        earlier_id, last_id = last_id, id
+        # A round late, since loads that follow a store to an address that is not yet known can be held back.
+        definitions[last_id] = <uint32_t>count
+        last_id = id
         tally += shape.tally
-        previous += 1
+        count += 1
         instruction += length
-    definitions[earlier_id] = <uint32_t>previous
-    definitions[last_id] = stream.count = <uint32_t>(previous + 1)
+    definitions[last_id] = stream.count = <uint32_t>count
     progress[0] = Progress(instruction - stream.words, tally)
 
 
