@@ -27,12 +27,13 @@ static int prepare_wide(void) {
     return __builtin_cpu_supports("avx2");
 }
 
-/* Of the marked words less one, so that 0 counts as the highest of all. Its last two blocks may overlap. */
+/* Of the marked words less one, so that 0 counts as the highest of all. Two blocks may overlap.
+   It goes backwards, since the decoder has just left the end in the cache. */
 WIDE uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t count) {
     __m256i highest = _mm256_setzero_si256(), one = _mm256_set1_epi32(1);
     uint32_t lanes[8], result = 0;
-    for (size_t next = 0; next < count; next += WIDE_BLOCK) {
-        size_t block = next < count - WIDE_BLOCK ? next : count - WIDE_BLOCK;
+    for (size_t block = count; block > 0;) {
+        block = block > WIDE_BLOCK ? block - WIDE_BLOCK : 0;
         for (size_t i = 0; i < WIDE_BLOCK; i += 8) {
             __m256i lowered = _mm256_sub_epi32(LOAD(words + block + i), one);
             highest = _mm256_max_epu32(highest, _mm256_sign_epi32(lowered, LOAD_BYTES(mask + block + i)));

@@ -27,16 +27,16 @@ cdef extern from * nogil:
     #if defined(__SSE2__) && defined(__GNUC__)
     #include <emmintrin.h>
     static inline size_t short_strlen(const uint32_t* words) {
-        uint64_t zeros = 0;
-        for (int i = 0; i < 3; i++) {
+        uint32_t zeros = 0;
+        for (int i = 0; i < 2; i++) {
             __m128i bytes = _mm_loadu_si128((const __m128i*)words + i);
-            zeros |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) << 16 * i;
+            zeros |= (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) << 16 * i;
         }
-        return zeros ? (size_t)__builtin_ctzll(zeros) : 0x100000;
+        return zeros ? (unsigned)__builtin_ctz(zeros) : 0x100000;
     }
     #else
     static CYTHON_INLINE size_t short_strlen(const uint32_t* words) {
-        const char* zero = (const char*)memchr(words, 0, 48);
+        const char* zero = (const char*)memchr(words, 0, 32);
         return zero ? (size_t)(zero - (const char*)words) : 0x100000;
     }
     #endif
@@ -47,20 +47,23 @@ cdef extern from * nogil:
     # The condition, with the code for when it holds kept out of the way.
     bint rarely(bint condition)
 
-    # Reads 12 words. If the string does not end within them, the result is more than any instruction holds.
+    # Reads 8 words. If the string does not end within them, the result is more than any instruction holds.
     size_t short_strlen(const uint32_t* words)
 
 
 cdef void skim(Stream* stream, const Reader* reader, Progress* progress) noexcept nogil:
     cdef const Shape* shape
-    cdef size_t at
+    cdef size_t at, length
     while progress.at < stream.word_count:
         skim_plain(stream, reader, progress)
         at = progress.at
         shape = shape_of(stream.words + at)
-        if at + 2 * SHAPE_WORDS >= stream.word_count:
+        length = half_of(stream.words + at, 1)
+        if at + length == stream.word_count and length < SHAPE_WORDS and shape.lengths >> length & 1:
+            skim_final_ids(stream, progress, shape, length)
+        elif at + 2 * SHAPE_WORDS >= stream.word_count:
             return  # What follows reads ahead.
-        if shape.tail_kind == Kind_LiteralString:
+        elif shape.tail_kind == Kind_LiteralString:
             skim_string(stream, progress, shape)
         elif shape.tail_kind == Kind_LiteralExtInstInteger:
             if reader.set_holds_only_ids and stream.words[at + shape.fixed - 1] == reader.set_id:
@@ -133,7 +136,7 @@ cdef inline bint tail_fits(
 cdef inline void skim_string(Stream* stream, Progress* progress, const Shape* shape) noexcept nogil:
     cdef const uint32_t* instruction = stream.words + progress.at
     cdef size_t after = shape.fixed + short_strlen(instruction + shape.fixed) // 4 + 1
-    if after == half_of(instruction, 1) and not shape.result_at:
+    if after == half_of(instruction, 1) and not shape.result_at and shape.fixed + 8 <= SHAPE_WORDS:
         skim_names(stream, progress, shape)
     elif after == half_of(instruction, 1) or RULES[shape.rules + 1].kind != Kind_End:
         skim_final_ids(stream, progress, shape, after)
@@ -149,7 +152,7 @@ cdef OwnRegisters skim_names(Stream* stream, Progress* progress, const Shape* sh
     while at + 2 * SHAPE_WORDS < end and half_of(instruction, 0) == opcode:
         length = half_of(instruction, 1)
         # Given an equation for `length`, the compiler would take it from the string, and each step would wait.
-        if length > SHAPE_WORDS or short_strlen(instruction + fixed) - 4 * (length - fixed - 1) >= 4:
+        if short_strlen(instruction + fixed) - 4 * (length - fixed - 1) >= 4:
             break
         offsets[count] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
