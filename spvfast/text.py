@@ -7,11 +7,12 @@ from ._header import version_word
 from ._native.assemble import assemble_words
 from ._native.disassemble import module_text
 from .errors import AssemblyError, LimitError, ParseError
-from .module import Module
+from .module import Module, loads
 
 __all__ = ["assemble", "disassemble"]
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CARRIAGE_RETURN = ord("\r")
 _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 # Everything up to a carriage return that is the first line end outside a string.
 _FIRST_LINE_ENDS_IN_CR = rb'(?s)(?:[^";\r\n]++|"(?:[^"\\]++|\\.)*+")*+(?:;[^\r\n]*+)?\r'
@@ -53,10 +54,10 @@ def assemble(
     source = _plain_source(text)
     word = 0 if version is None else version_word(version)
     try:
-        return Module(assemble_words(source, word, preserve_ids))
+        return loads(assemble_words(source, word, preserve_ids))
     except ParseError as error:
         blame = error.offset, f"these words make no module: {error.message}"
-    return Module(assemble_words(source, word, preserve_ids, *blame))
+    return loads(assemble_words(source, word, preserve_ids, *blame))
 
 
 def _plain_source(text: str | bytes | bytearray | memoryview) -> bytes:
@@ -66,7 +67,7 @@ def _plain_source(text: str | bytes | bytearray | memoryview) -> bytes:
         raise LimitError(f"the text takes {len(source):,} bytes, but it must be smaller than 1 GiB")
     if 0 in source:
         raise _encoding_error(source, source.index(0))
-    if ord("\r") in source:
+    if _CARRIAGE_RETURN in source:
         import re
 
         # A string may span lines. Only where the file's own lines end in CR is a CR within one not its content.

@@ -21,7 +21,7 @@ from spvfast._native.module cimport GIL_FREE_WORDS
 from spvfast._native.name_map cimport Name, name_value
 from spvfast._native.number_form cimport NumberForm, form_of, integer_form, single_form
 from spvfast._native.number_parse cimport MALFORMED, PARSED, Parsing, parse_literal, parse_short_decimal
-from spvfast._native.scratch cimport Scratch, allocate, allocate_buffer, empty_scratch, free_scratch
+from spvfast._native.scratch cimport Room, Scratch, allocate, allocate_buffer, free_scratch, scratch_in
 from spvfast._native.spelling cimport ENTRY_PLACES, naming_set
 from spvfast._native.stream cimport string_of
 from spvfast._native.symbols cimport Symbol, Symbols, create_symbols, find_symbol, reserve_number, symbol_at
@@ -56,7 +56,8 @@ def assemble_words(bytes source not None, uint32_t version, bint keep_numbers, s
     Raw words can make a binary that does not load. Then call again, to have the `cause` blamed on that word's line.
     """
     cdef Assembler assembler
-    cdef Scratch scratch = empty_scratch()
+    cdef Room room
+    cdef Scratch scratch = scratch_in(&room)
     cdef size_t size = len(source)
     try:
         open_assembler(&assembler, PyBytes_AS_STRING(source), size, version, keep_numbers, &scratch)

@@ -20,7 +20,7 @@ from spvfast._native.name_map cimport Name
 from spvfast._native.number_form cimport NumberForm, form_of, single_form
 from spvfast._native.number_format cimport has_exact_text, put_decimal, put_hex_digits, put_literal
 from spvfast._native.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_from
-from spvfast._native.scratch cimport Scratch, empty_scratch, free_scratch
+from spvfast._native.scratch cimport Room, Scratch, empty_scratch, free_scratch, scratch_in
 from spvfast._native.spelling cimport OPCODE_SPELLINGS, SPELLINGS, naming_set
 from spvfast._native.stream cimport Stream, instruction_at, length_of, opcode_of, source_id
 from spvfast._native.text_buffer cimport TextBuffer, finish_text, free_text, make_room, put_char, put_chars, put_padded
@@ -70,7 +70,8 @@ def module_text(
     bint handle_unknown,
 ):
     cdef Writer writer
-    cdef Scratch scratch = empty_scratch()
+    cdef Room room
+    cdef Scratch scratch = scratch_in(&room)
     cdef char* end
     open_writer(&writer, module)
     writer.style = Style(friendly_names, indent, header, offsets, color, handle_unknown)

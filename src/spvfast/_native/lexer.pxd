@@ -12,13 +12,16 @@ cdef extern from * nogil:
     #if defined(__SSE2__) && defined(__GNUC__)
     #include <emmintrin.h>
     #define SPVFAST_BYTES(text) _mm_loadu_si128((const __m128i*)(text))
-    #define SPVFAST_RUN(matches) ((size_t)__builtin_ctz(~(unsigned)_mm_movemask_epi8(matches)))
-    static inline size_t spvfast_word_run(const char* text) {
+    #define SPVFAST_RUN(bits) ((unsigned)__builtin_ctzll(~(unsigned long long)(bits)))
+    static inline unsigned spvfast_word_bits(const char* text) {
         __m128i flipped = _mm_xor_si128(SPVFAST_BYTES(text), _mm_set1_epi8(0x0F));
-        return SPVFAST_RUN(_mm_cmpgt_epi8(flipped, _mm_set1_epi8(0x35)));
+        return _mm_movemask_epi8(_mm_cmpgt_epi8(flipped, _mm_set1_epi8(0x35)));
+    }
+    static inline size_t spvfast_word_run(const char* text) {
+        return SPVFAST_RUN(spvfast_word_bits(text) | spvfast_word_bits(text + 16) << 16);
     }
     static inline size_t spvfast_space_run(const char* text) {
-        return SPVFAST_RUN(_mm_cmpeq_epi8(SPVFAST_BYTES(text), _mm_set1_epi8(' ')));
+        return SPVFAST_RUN(_mm_movemask_epi8(_mm_cmpeq_epi8(SPVFAST_BYTES(text), _mm_set1_epi8(' '))));
     }
     #else
     static CYTHON_INLINE size_t spvfast_word_run(const char* text) {
@@ -39,7 +42,7 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    LEXER_PADDING = 32
+    LEXER_PADDING = 40
 
 
 cdef struct Token:

@@ -27,6 +27,7 @@ cdef struct Head:
 
 
 cdef struct NameEntry:
+    Head head
     Name name
     uint32_t hash
     uint32_t value
@@ -60,18 +61,21 @@ cdef inline int create_name_map(NameMap* table, size_t likely_keys, uint64_t see
 
 # The name's value; 0 if it is not there.
 cdef inline uint32_t name_value(const NameMap* table, Name name) noexcept nogil:
-    return table.entries[_find_place(table, name, _hash(name, table.seed))[0]].value
+    cdef Head head = _head(name.text, name.length)
+    return table.entries[_find_place(table, name, head, _hash(name, head, table.seed))[0]].value
 
 
 # The name's value, which is 0 if the name is new. It moves when `last` changes.
 cdef inline uint32_t* name_entry(NameMap* table, Name name) except NULL nogil:
     if 4 * table.count > table.last:
         _double(table)
-    cdef uint32_t hash = _hash(name, table.seed)
-    cdef uint32_t* place = _find_place(table, name, hash)
+    cdef Head head = _head(name.text, name.length)
+    cdef uint32_t hash = _hash(name, head, table.seed)
+    cdef uint32_t* place = _find_place(table, name, head, hash)
     cdef NameEntry* entry
     if place[0] == 0:
         entry = &table.entries[table.count]
+        entry.head = head
         entry.name = name
         entry.hash = hash
         entry.value = 0
@@ -102,8 +106,8 @@ cdef inline uint64_t _fold(Head head, uint64_t seed) noexcept nogil:
     return state + (head.third ^ seed) * 0xBF58476D1CE4E5B9ULL
 
 
-cdef inline uint32_t _hash(Name name, uint64_t seed) noexcept nogil:
-    cdef uint64_t state = _fold(_head(name.text, name.length), seed) + name.tag
+cdef inline uint32_t _hash(Name name, Head head, uint64_t seed) noexcept nogil:
+    cdef uint64_t state = _fold(head, seed) + name.tag
     cdef size_t at = NAME_HEAD
     while at < name.length:
         state = _mix(state) + _fold(_head(name.text + at, name.length - at), seed)
@@ -111,19 +115,18 @@ cdef inline uint32_t _hash(Name name, uint64_t seed) noexcept nogil:
     return <uint32_t>(_mix(state) >> 32)
 
 
-cdef inline bint _same(Name a, Name b) noexcept nogil:
-    cdef Head x = _head(a.text, a.length), y = _head(b.text, b.length)
+cdef inline bint _same(Name a, Head x, Name b, Head y) noexcept nogil:
     if (x.first ^ y.first) | (x.second ^ y.second) | (x.third ^ y.third) | (a.length ^ b.length) | (a.tag ^ b.tag):
         return False
     return a.length <= NAME_HEAD or memcmp(a.text, b.text, a.length) == 0
 
 
-cdef inline uint32_t* _find_place(const NameMap* table, Name name, uint32_t hash) noexcept nogil:
+cdef inline uint32_t* _find_place(const NameMap* table, Name name, Head head, uint32_t hash) noexcept nogil:
     cdef size_t at = hash & table.last
     cdef const NameEntry* entry
     while table.places[at]:
         entry = &table.entries[table.places[at]]
-        if entry.hash == hash and _same(entry.name, name):
+        if _same(entry.name, entry.head, name, head):
             break
         at = (at + 1) & table.last
     return &table.places[at]

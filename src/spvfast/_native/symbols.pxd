@@ -48,7 +48,7 @@ cdef inline Symbol* symbol_at(const Symbols* symbols, uint32_t place) noexcept n
 # The symbol's place; a new name gets the next free id. 0 if an id cannot have this name.
 # To keep numbers, pass every one to `reserve_number` first.
 cdef inline uint32_t find_symbol(Symbols* symbols, const char* name, size_t length) except? 0 nogil:
-    cdef uint32_t number
+    cdef uint32_t number = 0
     if name[0] > c"9" or not parse_short_decimal(name, length, &number) or number >= symbols.number_limit:
         return _find_by_name(symbols, name, length)
     if symbols.by_number[number] == 0:
@@ -57,7 +57,7 @@ cdef inline uint32_t find_symbol(Symbols* symbols, const char* name, size_t leng
 
 
 cdef inline uint32_t _find_by_name(Symbols* symbols, const char* name, size_t length) except? 0 nogil:
-    cdef uint32_t number
+    cdef uint32_t number = 0
     if symbols.keep_numbers and _is_number(name, length, &number):
         return _number_entry(symbols, number)[0]
     cdef uint32_t* place = name_entry(&symbols.by_name, Name(name, <uint32_t>length, 0))
@@ -68,7 +68,7 @@ cdef inline uint32_t _find_by_name(Symbols* symbols, const char* name, size_t le
 
 # False if the name is the number 0, which no id has.
 cdef inline bint reserve_number(Symbols* symbols, const char* name, size_t length) except -1 nogil:
-    cdef uint32_t number
+    cdef uint32_t number = 0
     if not _is_number(name, length, &number):
         return True
     cdef uint32_t* place = _number_entry(symbols, number)
