@@ -43,20 +43,22 @@ def test_time_of_a_tiny_module_with_huge_numbers(growth, name, id, bound):
     growth(f"{name}, id {id} and bound {bound} against 1 and 2", repeated(1, 2), repeated(id, bound), most=MOST)
 
 
-@pytest.fixture(scope="module")
-def large_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("memory") / "large.spv"
-    path.write_bytes(ordinary(100))
+MEASURED = {f"{size} MB": partial(ordinary, size) for size in (1, 10, 100)}
+MEASURED |= {shape.__name__.replace("_", " "): partial(shape, 100_000) for shape in shapes.AWKWARD}
+
+
+@pytest.fixture(scope="module", params=MEASURED)
+def file(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("memory") / request.param
+    path.write_bytes(MEASURED[request.param]())
     yield path
     path.unlink()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("name", BOUNDED)
-def test_memory(report, large_file, name):
-    result = run_python("-m", "bench.operations", name, large_file, check=True)
-    size, most = large_file.stat().st_size, OPERATIONS[name].memory
-    taken = int(result.stdout)
-    report(
-        f"{name}, memory on 100 MB", f"{taken / size:.2f}x the module", f"<= {most}x", taken <= most * size + MEGABYTE
-    )
+def test_memory(report, file, name):
+    result = run_python("-m", "bench.operations", name, file, check=True)
+    size, most = file.stat().st_size, OPERATIONS[name].memory
+    taken = max(int(result.stdout) - MEGABYTE, 0) / size
+    report(f"{name}, memory, {file.name}", f"1 MB + {taken:.2f}x the module", f"<= {most}x", taken <= most)

@@ -9,7 +9,13 @@ import spvfast
 from spvfast import Decoration, LimitError, Op, ParseError, UnsupportedError, passes
 from tests.support import corpus, instances, spirv_tools
 from tests.support.tools import ROOT
-from tests.support.words import assert_fresh_index, binary, instruction, spread_ids
+from tests.support.words import (
+    assert_fresh_index,
+    assert_same_by_shapes_and_by_grammar,
+    binary,
+    instruction,
+    spread_ids,
+)
 
 SAMPLE = (ROOT / "examples" / "shaders" / "blur.comp.spv").read_bytes()
 UINT = instruction(Op.TypeInt, 1, 32, 0)
@@ -34,6 +40,38 @@ def test_ids_of_every_opcode_and_enumerant_are_the_judges():
     assert all("Init" in name for name in unjudged)
     assert len(unjudged) <= 3
     assert {spvfast.loads(data)[-1].opcode for data in instances.instances().values()} == set(Op)
+
+
+def test_every_instruction_reads_alike_by_its_shape_also_with_a_word_too_many_or_too_few():
+    room = instruction(Op.Nop) * 40  # Near a module's end, the decoder leaves more to the grammar.
+    for data in instances.instances().values():
+        module = spvfast.loads(data)
+        before, (head, *operands) = module.words[5 : module[-1].offset].tolist(), module[-1].words.tolist()
+        earlier = [head, *operands]
+        if module[-1].result_id:
+            earlier[2 if module[-1].result_type else 1] = 4000
+        for changed in (operands, operands[:-1], [*operands, 1], [*operands, 0]):
+            # After one that is sound, since the decoder remembers the latest instruction set.
+            last = instruction(head & 0xFFFF, *changed)
+            assert_same_by_shapes_and_by_grammar(binary(before, earlier, last, room, bound=5000))
+
+
+@pytest.mark.parametrize("length", range(70))
+def test_strings_of_every_length_end_where_the_judge_says(length):
+    text = b"x" * length
+    users = [instruction(Op.EntryPoint, 5, 1, text, *range(2, 2 + count)) for count in (0, 1, 16, 17)]
+    users += [instruction(Op.String, 30, text), instruction(Op.Name, 1, text), instruction(Op.MemberName, 1, 0, text)]
+    data = binary(*users, instruction(Op.Nop) * 40)
+    assert spvfast.loads(data).id_mask.tolist() == spirv_tools.id_mask(data)
+
+
+@pytest.mark.parametrize("count", [*range(1, 70), 600])
+def test_id_zero_is_found_in_any_word(count):
+    for place in range(0, count, 1 + count // 70):
+        members = [int(member != place) for member in range(count)]
+        with pytest.raises(ParseError, match="id 0") as caught:
+            spvfast.loads(binary(instruction(Op.TypeStruct, 2, *members)))
+        assert caught.value.offset == 7 + place
 
 
 @pytest.mark.parametrize("name", corpus.case_names())
@@ -179,9 +217,10 @@ WORDS = (
 def test_a_mutated_module_is_refused_or_has_a_sound_index(changes):
     words = np.frombuffer(SAMPLE, np.uint32).copy()
     words[list(changes)] = list(changes.values())
+    assert_same_by_shapes_and_by_grammar(words.tobytes())
     with contextlib.suppress(ParseError, UnsupportedError):
         module = spvfast.loads(words)
         assert module.to_bytes() == words.tobytes()
         with contextlib.suppress(spirv_tools.Rejected):
             assert module.id_mask.tolist() == spirv_tools.id_mask(words.tobytes())
-        assert_fresh_index(module.apply(passes.StripDebug(), passes.CompactIds()))
+        assert_fresh_index(module.apply(passes.CompactIds(), passes.StripDebug()))

@@ -52,13 +52,15 @@ data, sparse, opaque = module.to_bytes(), spread_ids(module, 100_000), binary(in
 ship = spvfast.Pipeline(
     passes.StripDebug(), passes.EliminateDead(), passes.Deduplicate(), passes.CanonicalizeIds(), passes.CompactIds()
 )
+strip, compact = passes.StripDebug(), passes.CompactIds()
 collide, absent = passes.RemapIds({1: 2}), passes.ExtractEntryPoint("absent")
 quick = [
     lambda: spvfast.loads(data).uses(1),
     lambda: spvfast.loads(data[:-4] + bytes(4)),
     lambda: spvfast.loads(sparse + sparse[20:]),
     lambda: ship(module).to_bytes(),
-    lambda: ship(spvfast.loads(sparse)),
+    lambda: len(ship(spvfast.loads(sparse))),
+    lambda: len(module.apply(strip, compact)),
     lambda: ship(spvfast.loads(opaque)),
     lambda: collide(module),
     lambda: absent(module),

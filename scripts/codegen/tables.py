@@ -107,7 +107,8 @@ class _Header:
         return "".join(
             [
                 f"/* {CREDIT} */\n#pragma once\n{STRUCTS}",
-                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, OPCODE_COUNT = {len(shapes) + 1}, SHORT_VALUES = {SHORT_VALUES}, ",
+                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHORT_VALUES = {SHORT_VALUES}, ",
+                f"OPCODE_COUNT = {len(shapes) + 1}, ",
                 f"ALIAS_COUNT = {len(self.aliases)}, GENERATOR_COUNT = {len(generators)} }};\n",
                 "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
                 _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),

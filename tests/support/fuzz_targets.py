@@ -8,7 +8,7 @@ from spvfast import passes
 
 from . import corpus
 from .tools import ROOT
-from .words import assert_fresh_index, spread_ids
+from .words import assert_fresh_index, assert_same_by_shapes_and_by_grammar, spread_ids
 
 MAGIC = b"\x03\x02\x23\x07"
 PASSES = [
@@ -29,6 +29,8 @@ PASSES = [
     passes.Specialize({}, freeze="all"),
     passes.ExtractEntryPoint("main", rename="other"),
     passes.RenameEntryPoint("main", "a_longer_name"),
+    spvfast.Pipeline(passes.StripDebug(), passes.CompactIds()),
+    spvfast.Pipeline(passes.CompactIds(), passes.StripDebug()),
     spvfast.Pipeline(passes.StripDebug(), passes.EliminateDead(), passes.Deduplicate(), passes.CompactIds()),
 ]
 refusals = contextlib.suppress(spvfast.Error)
@@ -74,6 +76,7 @@ def binary(data):
     """The decoder, and behind it every pass, the disassembler, the views and reflection."""
     with refusals:
         module = spvfast.loads(data)
+        assert_same_by_shapes_and_by_grammar(module.to_bytes())
         for rewrite in PASSES:
             with refusals:
                 check(rewrite(module))

@@ -1,8 +1,11 @@
 """Modules written out as numbers, for what no assembler would produce."""
 
+import itertools
 import struct
 
 import numpy as np
+
+import spvfast
 
 MAGIC = 0x07230203
 
@@ -39,3 +42,17 @@ def assert_fresh_index(module):
     for id in np.unique(fresh.words[fresh.id_mask]).tolist():
         carried, expected = module.definition(id), fresh.definition(id)
         assert (carried and carried.index) == (expected and expected.index), id
+
+
+def assert_same_by_shapes_and_by_grammar(data):
+    """A module with sparse ids is read by the full grammar alone, and any other mostly by its opcodes' shapes."""
+
+    def outcome(first_id):
+        try:
+            return spvfast.loads(data[:20] + struct.pack("<2I", 2 << 16 | 19, first_id) + data[20:]).id_mask.tolist()
+        except spvfast.ParseError:
+            return "refused"
+
+    words = set(np.frombuffer(data, np.uint32).tolist())
+    low, high = (next(id for id in itertools.count(start) if id not in words) for start in (1, 1 << 31))
+    assert outcome(low) == outcome(high)
