@@ -2,11 +2,11 @@
 
 from array import array
 
+from .._native.patch import patched
 from ..errors import LimitError
-from ..module import Instruction, Module
+from ..module import Instruction, Module, loads
 
 MAX_OPERANDS = 0xFFFE
-_BOUND_WORD = 3
 
 
 class Patch:
@@ -17,11 +17,17 @@ class Patch:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._rows: dict[int, list[list[int]]] = {}
+        self._replacements: dict[int, bytes] = {}
         self._bound = 0
 
     def replace(self, instruction: Instruction, *rows: list[int]) -> None:
-        self._rows[instruction.offset] = list(rows)
+        words = array("I")
+        for opcode, *operands in rows:
+            if len(operands) > MAX_OPERANDS:
+                where = f"word {instruction.offset}"
+                raise LimitError(f"{where}: the instruction would have more than {MAX_OPERANDS:,} operands")
+            words.extend([len(operands) + 1 << 16 | opcode, *operands])
+        self._replacements[instruction.index] = words.tobytes()
 
     def remove(self, instruction: Instruction) -> None:
         self.replace(instruction)
@@ -35,17 +41,4 @@ class Patch:
         return self._bound - 1
 
     def finish(self) -> Module:
-        if not self._rows:
-            return self.module
-        words = memoryview(self.module).cast("I")
-        out, start = array("I"), 0
-        for offset, rows in sorted(self._rows.items()):
-            out.frombytes(words[start:offset].cast("B"))
-            for opcode, *operands in rows:
-                if len(operands) > MAX_OPERANDS:
-                    raise LimitError(f"word {offset}: the instruction would have more than {MAX_OPERANDS:,} operands")
-                out.extend([len(operands) + 1 << 16 | opcode, *operands])
-            start = offset + (words[offset] >> 16)
-        out.frombytes(words[start:].cast("B"))
-        out[_BOUND_WORD] = max(out[_BOUND_WORD], self._bound)
-        return Module(out)
+        return loads(patched(self.module, self._replacements, self._bound)) if self._replacements else self.module

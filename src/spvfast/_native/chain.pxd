@@ -12,6 +12,8 @@ cdef class Pass:
 cdef class NativePass(Pass):
     # It can do with the words and the mask of a stream that is not opaque, and sets the header's bound.
     cdef bint needs_only_marks
+    # It changes the words where they are, at least as a rule, and does not build new ones.
+    cdef bint works_in_place
 
     # Change `stream` through rewrite.pxd, or leave it alone. Several threads may be in here at once, so `self` is
     # read-only. `scratch` is freed afterwards. To refuse, raise from a `with gil` function.

@@ -5,6 +5,7 @@ from cpython.ref cimport Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport uint32_t
 
+from spvfast._native.memory cimport expect_to_fill
 from spvfast._native.module cimport GIL_FREE_WORDS, ModuleBase, adopt_stream, stream_of
 from spvfast._native.scratch cimport Room, free_scratch, scratch_in
 from spvfast._native.stream cimport borrow_stream, free_stream
@@ -21,8 +22,8 @@ cdef extern from "Python.h":
 
 
 cdef enum:
-    # Up to this many words, passes write straight into the bytes of their result. A pass that builds its words
-    # elsewhere leaves those idle, which a larger module would notice in its memory.
+    # Passes write straight into the bytes of their result. One that builds its words elsewhere leaves those idle,
+    # so then this is done only up to a size that nobody will miss.
     LENDING_LIMIT = 1 << 18
 
 
@@ -127,9 +128,10 @@ cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, Modu
     cdef Stream stream
     borrow_stream(&stream, stream_of(module))
     try:
-        if stream.word_count <= LENDING_LIMIT:
+        if stream.word_count <= LENDING_LIMIT or all_in_place(first, stop - start):
             result = new_bytes(NULL, 4 * <size_t>stream.word_count)
             stream.lent_words = start_of_bytes(result)
+            expect_to_fill(stream.lent_words, 4 * <size_t>stream.word_count)
         if stream.word_count < GIL_FREE_WORDS:
             run_kernels(first, stop - start, &stream)
         else:
@@ -146,6 +148,14 @@ cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, Modu
     finally:
         free_stream(&stream)
         Py_XDECREF(result)
+
+
+cdef bint all_in_place(PyObject** passes, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t i
+    for i in range(count):
+        if not (<NativePass>passes[i]).works_in_place:
+            return False
+    return True
 
 
 cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except -1 nogil:

@@ -41,6 +41,7 @@ cdef class EliminateDead(NativePass):
         self.policy.keep_interface = keep_interface
         self.policy.keep_bindings = keep_bindings
         self.policy.keep_spec_constants = keep_spec_constants
+        self.works_in_place = True
         super().__init__(
             keep_interface=self.policy.keep_interface,
             keep_bindings=self.policy.keep_bindings,
@@ -62,6 +63,7 @@ cdef class ExtractEntryPoint(EntryPointPass):
 
     def __init__(self, name, stage=None, rename=None, *, missing="error"):
         self.choose(name, stage, rename, missing)
+        self.works_in_place = rename is None
         super().__init__(name, stage=self.wanted.stage, rename=rename, missing=missing)
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:

@@ -122,10 +122,19 @@ cdef void open_writer(Writer* writer, ModuleBase module) except *:
     open_reader(&writer.reader, writer.stream)
 
 
+cdef size_t likely_size(const Writer* writer) noexcept nogil:
+    """Growing the text means copying it, which takes long once it is large."""
+    cdef size_t id, size = 16 * <size_t>writer.stream.word_count
+    if writer.stream.word_count >= 1 << 16:
+        for id in range(writer.stream.id_limit):
+            size += 2 * writer.names[id].length
+    return size
+
+
 cdef char* put_module(Writer* writer, Scratch* scratch) except NULL nogil:
     cdef uint32_t index
     writer.names = name_ids(writer.stream, writer.style.friendly_names, scratch)
-    cdef char* out = make_room(&writer.text, NULL, 16 * <size_t>writer.stream.word_count + 2 * PLAIN_WORDS * ID_SIZE)
+    cdef char* out = make_room(&writer.text, NULL, likely_size(writer) + 2 * PLAIN_WORDS * ID_SIZE)
     if writer.style.header:
         out = put_header(out, writer.source_words)
     if not writer.style.color and not writer.style.offsets:

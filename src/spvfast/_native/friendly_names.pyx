@@ -17,7 +17,7 @@ from spvfast._native.text_buffer cimport TEXT_STRIDE, put_char, put_chars
 cdef enum:
     # Two names, the words around them, a suffix and the padding.
     DRAFT_SIZE = 2 * LONGEST_NAME + 256
-    POOL_SIZE = 16384
+    FIRST_POOL_SIZE = 4096
     ID_DIGITS = 10
 
 cdef enum:  # The tag of an id's Name.
@@ -31,6 +31,7 @@ cdef struct Namer:
     NameMap taken       # To 1 + the next suffix to try, so that equal names cost constant time each.
     char* draft         # Where the next name is composed, with DRAFT_SIZE bytes of room.
     char* pool_end
+    size_t pool_size    # Of the next pool.
     uint32_t index      # Of the instruction at hand.
     # Some OpName is a number. Only then can a name clash with the ids that keep theirs, which are the majority.
     bint numbers_can_clash
@@ -76,6 +77,7 @@ cdef bint give_names(const Stream* stream, Name* names, bint numbers_can_clash, 
     cdef const uint32_t* words
     namer.stream, namer.names, namer.numbers_can_clash = stream, names, numbers_can_clash
     create_name_map(&namer.taken, min(stream.id_limit // 2, <uint32_t>16384), NAME_SEED, scratch)
+    namer.pool_size = FIRST_POOL_SIZE
     renew_pool(&namer)
     for index in range(stream.count):
         words = instruction_at(stream, index)
@@ -93,8 +95,9 @@ cdef bint give_names(const Stream* stream, Name* names, bint numbers_can_clash, 
 
 
 cdef int renew_pool(Namer* namer) except -1 nogil:
-    namer.draft = <char*>allocate(namer.taken.scratch, POOL_SIZE)
-    namer.pool_end = namer.draft + POOL_SIZE
+    namer.draft = <char*>allocate(namer.taken.scratch, namer.pool_size)
+    namer.pool_end = namer.draft + namer.pool_size
+    namer.pool_size *= 2
     return 0
 
 

@@ -17,7 +17,7 @@ cdef extern from * nogil:
     }
     static CYTHON_INLINE void keep_freed_memory(void) {
     #ifdef __GLIBC__
-        void* volatile block = malloc((size_t)4 << 20);
+        void* volatile block = malloc((size_t)16 << 20);
         free(block);
     #endif
     }
@@ -31,7 +31,7 @@ cdef extern from * nogil:
     void prefetch(const void* memory, size_t ahead)
 
     # glibc gives free memory back to the kernel once it has twice the largest block that was ever freed. Pass after
-    # pass would then fault its pages in again, which takes as long as the work. So free an untouched block of 4 MB.
+    # pass would then fault its pages in again, which takes as long as the work. So free an untouched block of 16 MB.
     void keep_freed_memory()
 
     # Ask for huge pages if the block is large. Faulting in small ones would take longer than most passes do.

@@ -10,7 +10,7 @@ from spvfast._native.chain cimport NativePass
 from spvfast._native.marks cimport ID_PADDING, collect_marked, replace_marked
 from spvfast._native.rewrite cimport own_index, renumber, require_known_ids, take_words
 from spvfast._native.scratch cimport Scratch, allocate
-from spvfast._native.stream cimport Stream, source_id
+from spvfast._native.stream cimport Stream, source_id, table_id
 from spvfast._native.word_map cimport WordMap, create_map, map_entry
 
 from spvfast.errors import ValidationError
@@ -24,7 +24,7 @@ cdef class CompactIds(NativePass):
     """Number the ids 1, 2, 3, ... in order of first appearance, and make the header's bound exact."""
 
     def __init__(self):
-        self.needs_only_marks = True
+        self.needs_only_marks = self.works_in_place = True
         super().__init__()
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
@@ -141,16 +141,26 @@ cdef uint32_t new_bound(const Stream* stream, const uint32_t* numbers) except 0 
 
 
 cdef int refuse_collisions(const Stream* stream, const uint32_t* numbers, Scratch* scratch) except -1 nogil:
-    cdef WordMap taken
-    cdef uint32_t id
-    cdef uint32_t* owner
-    create_map(&taken, stream.id_limit, scratch)
+    """Only an id that moves can collide: with one that stays at its target, or with another that moves there."""
+    cdef WordMap arrivals
+    cdef uint32_t id, other, moving = 0
+    cdef uint32_t* arrival
     for id in range(stream.id_limit):
-        if stream.definitions[id]:
-            owner = map_entry(&taken, numbers[id])
-            if owner[0]:
+        moving += moves(stream, numbers, id)
+    create_map(&arrivals, moving, scratch)
+    for id in range(stream.id_limit):
+        if moves(stream, numbers, id):
+            other = table_id(stream, numbers[id])
+            arrival = map_entry(&arrivals, numbers[id])
+            if not stream.definitions[other] or moves(stream, numbers, other):
+                other = arrival[0]
+            if other:
                 with gil:
-                    both = f"{source_id(stream, owner[0])} and {source_id(stream, id)}"
+                    both = f"{source_id(stream, min(id, other))} and {source_id(stream, max(id, other))}"
                     raise ValidationError(f"RemapIds would define id {numbers[id]} twice: both {both} map to it")
-            owner[0] = id
+            arrival[0] = id
     return 0
+
+
+cdef inline bint moves(const Stream* stream, const uint32_t* numbers, uint32_t id) noexcept nogil:
+    return stream.definitions[id] != 0 and numbers[id] != source_id(stream, id)

@@ -52,6 +52,7 @@ cdef class StripDebug(NativePass):
 
     def __init__(self, *, keep_names=False):
         self.keep_names = keep_names
+        self.works_in_place = True
         super().__init__(keep_names=self.keep_names)
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
@@ -74,6 +75,7 @@ cdef class StripNonSemantic(NativePass):
     """
 
     def __init__(self):
+        self.works_in_place = True
         super().__init__()
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:

@@ -1,0 +1,3 @@
+from .module import ModuleBase
+
+def patched(module: ModuleBase, replacements: dict[int, bytes], least_bound: int) -> bytes: ...

@@ -1,0 +1,44 @@
+"""Copy a module's words with a few instructions exchanged."""
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
+
+from spvfast._native.buffer cimport BOUND_WORD, MAX_MODULE_WORDS, refuse_large_module
+from spvfast._native.memory cimport expect_to_fill
+from spvfast._native.module cimport ModuleBase, stream_of
+from spvfast._native.stream cimport Stream
+
+
+def patched(ModuleBase module not None, dict replacements not None, uint32_t least_bound):
+    """The binary in which each instruction whose index is in `replacements` has given way to those bytes."""
+    cdef const Stream* stream = stream_of(module)
+    cdef list changes = sorted(replacements.items())
+    cdef bytes new, result = PyBytes_FromStringAndSize(NULL, patched_size(stream, changes))
+    cdef char* out = PyBytes_AS_STRING(result)
+    cdef uint32_t index, start = 0
+    expect_to_fill(out, len(result))
+    for index, new in changes:
+        out = put(out, module.source_words + start, 4 * <size_t>(stream.offsets[index] - start))
+        out = put(out, PyBytes_AS_STRING(new), len(new))
+        start = stream.offsets[index + 1]
+    put(out, module.source_words + start, 4 * <size_t>(stream.word_count - start))
+    (<uint32_t*>PyBytes_AS_STRING(result))[BOUND_WORD] = max(module.source_words[BOUND_WORD], least_bound)
+    return result
+
+
+cdef size_t patched_size(const Stream* stream, list changes) except 0:
+    cdef size_t size = 4 * <size_t>stream.word_count
+    cdef uint32_t index
+    cdef bytes new
+    for index, new in changes:
+        if index >= stream.count:
+            raise IndexError(index)
+        size += len(new) - 4 * <size_t>(stream.offsets[index + 1] - stream.offsets[index])
+    if size // 4 > MAX_MODULE_WORDS:
+        refuse_large_module(size)
+    return size
+
+
+cdef inline char* put(char* out, const void* source, size_t size) noexcept:
+    return <char*>memcpy(out, source, size) + size
