@@ -40,7 +40,7 @@ def extensions() -> list[Extension]:
             f"spvfast._native.{source.stem}",
             [source.as_posix()],
             include_dirs=[header.parent.as_posix(), source.parent.as_posix()],
-            depends=[header.as_posix()],
+            depends=[header.as_posix(), *(path.as_posix() for path in source.parent.glob(f"{source.stem}_*.h"))],
             extra_compile_args=flags,
         )
         for source in sorted(Path("src/spvfast/_native").glob("*.pyx"))

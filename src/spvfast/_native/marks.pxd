@@ -1,4 +1,4 @@
-# Loops over the marked words. None has a branch per word, which would be mispredicted all the time.
+# Loops over the marked words and the tables of ids. None has a branch per word, which would often be mispredicted.
 
 from libc.stdint cimport uint8_t, uint32_t
 

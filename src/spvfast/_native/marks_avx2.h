@@ -1,4 +1,4 @@
-/* The loops of marks.pyx for processors that turn out to have AVX2. Each takes whole blocks of words. */
+/* The loops of marks.pyx for processors that turn out to have AVX2. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -27,7 +27,7 @@ static int prepare_wide(void) {
     return __builtin_cpu_supports("avx2");
 }
 
-/* Of the marked words less one, so that 0 counts as the highest of all. Two blocks may overlap.
+/* Of the marked words less one, so that 0 counts as the highest of all. Needs a block at least.
    It goes backwards, since the decoder has just left the end in the cache. */
 WIDE uint32_t wide_highest(const uint32_t* words, const uint8_t* mask, size_t count) {
     __m256i highest = _mm256_setzero_si256(), one = _mm256_set1_epi32(1);
@@ -50,6 +50,7 @@ WIDE uint32_t wide_count_nonzero(const uint32_t* values, size_t count) {
     return found;
 }
 
+/* This and the next take whole blocks. */
 WIDE size_t wide_collect(const uint32_t* words, const uint8_t* mask, size_t count, uint32_t* ids) {
     size_t found = 0;
     for (size_t block = 0; block < count; block += WIDE_BLOCK) {
@@ -57,7 +58,8 @@ WIDE size_t wide_collect(const uint32_t* words, const uint8_t* mask, size_t coun
         __m256i packed[4];
         /* Loads first: some processors hold them back until the addresses of earlier stores are known. */
         for (int i = 0; i < 4; i++) {
-            packed[i] = _mm256_permutevar8x32_epi32(LOAD(words + block + 8 * i), LOAD(MARKED_LANES[bits >> 8 * i & 255]));
+            __m256i lanes = LOAD(MARKED_LANES[bits >> 8 * i & 255]);
+            packed[i] = _mm256_permutevar8x32_epi32(LOAD(words + block + 8 * i), lanes);
         }
         for (int i = 0; i < 4; i++) {
             STORE(ids + found, packed[i]);

@@ -21,15 +21,7 @@ cdef extern from * nogil:
         free(block);
     #endif
     }
-    #if defined(__GNUC__)
-    #define prefetch(memory, ahead) __builtin_prefetch((const void*)((uintptr_t)(memory) + (ahead)))
-    #else
-    #define prefetch(memory, ahead) ((void)0)
-    #endif
     """
-    # Start to fetch what lies `ahead` bytes after `memory`, which may be past the end of its block.
-    void prefetch(const void* memory, size_t ahead)
-
     # glibc gives free memory back to the kernel once it has twice the largest block that was ever freed. Pass after
     # pass would then fault its pages in again, which takes as long as the work. So free an untouched block of 16 MB.
     void keep_freed_memory()
