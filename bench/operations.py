@@ -1,5 +1,6 @@
 """Every word-level operation, from bytes to its result. As a script, it prints the memory that one of them takes."""
 
+import ctypes
 import re
 import sys
 from collections.abc import Callable
@@ -8,13 +9,13 @@ from typing import NamedTuple
 
 import spvfast
 from bench import shapes
-from spvfast import passes
+from spvfast import backend, frontend, ir, passes
 
 
 class Operation(NamedTuple):
     run: Callable
     memory: float | None = 8
-    """The most that it may take, in sizes of the module. Text need only be linear."""
+    """The most that it may take, in sizes of the module. Text and the IR need only be linear."""
     prepare: Callable = bytes
 
 
@@ -58,13 +59,22 @@ OPERATIONS = {
 }
 
 
+def through_the_ir(data):
+    module = frontend.lift(spvfast.loads(data))
+    return backend.write(module), ir.to_wgsl(module)
+
+
+SLOW_OPERATIONS = {"lift, write and print WGSL": Operation(through_the_ir, memory=None)}
+
+
 def resident(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def peak_growth(operation, data):
     """In bytes. A first run on a tiny module keeps imports out of the figure."""
-    operation.run(shapes.ordinary(2000))
+    operation.run(operation.prepare(shapes.ordinary(2000)))
+    ctypes.CDLL(None).malloc_trim(0)  # Memory that is free but still resident would be used without being counted.
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
     operation.run(data)
@@ -72,4 +82,4 @@ def peak_growth(operation, data):
 
 
 if __name__ == "__main__":
-    print(peak_growth(OPERATIONS[sys.argv[1]], Path(sys.argv[2]).read_bytes()))
+    print(peak_growth((OPERATIONS | SLOW_OPERATIONS)[sys.argv[1]], Path(sys.argv[2]).read_bytes()))

@@ -99,4 +99,17 @@ def one_busy_id(count):
     return compute_shader(FREE + 1, body=body)
 
 
-AWKWARD = [many_types, many_functions, equal_names, type_chain, call_chain, one_busy_id]
+def one_dead_block(count):
+    """A specialization constant decides that its `count` instructions never run."""
+    boolean, condition, dead, merge, sum = range(FREE, FREE + 5)
+    types = [
+        *instruction(Op.TypeBool, boolean),
+        *instruction(Op.SpecConstantOp, boolean, condition, Op.IEqual, SPEC, ZERO),
+    ]
+    choice = [instruction(Op.SelectionMerge, merge, 0), instruction(Op.BranchConditional, condition, dead, merge)]
+    sums = repeat([instruction(Op.IAdd, UINT, sum, ONE, ONE)], count, 1, moving=sum)
+    body = [*choice, instruction(Op.Label, dead), sums, instruction(Op.Branch, merge), instruction(Op.Label, merge)]
+    return compute_shader(sum + count, types=types, body=np.concatenate(body))
+
+
+AWKWARD = [many_types, many_functions, equal_names, type_chain, call_chain, one_busy_id, one_dead_block]

@@ -186,3 +186,12 @@ print(*sys.modules)"""
     loaded = set(run_python("-c", program, SAMPLE).stdout.decode().split())
     assert "spvfast._native.strip" in loaded
     assert not loaded & {"numpy", "spvfast.enums", "spvfast.ir", "spvfast.grammar", "dataclasses"}
+
+
+@pytest.mark.parametrize("length", [3, 50_000_000])
+def test_a_subclass_cannot_mislead_native_code_about_its_length(length):
+    class Misleading(spvfast.Module):
+        def __len__(self):
+            return length
+
+    assert Misleading(SAMPLE.read_bytes()).edit().finish().to_bytes() == SAMPLE.read_bytes()

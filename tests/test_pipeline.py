@@ -11,7 +11,7 @@ import spvfast
 from spvfast import Op, ParseError, Pipeline, UnsupportedError
 from spvfast.passes import CompactIds, Pass, StripDebug
 from tests.support import spirv_tools
-from tests.support.tools import ROOT
+from tests.support.tools import ROOT, run_python
 from tests.support.words import binary, instruction
 
 PATHS = sorted((ROOT / "examples" / "shaders").glob("*.spv"))
@@ -167,3 +167,21 @@ def test_a_plain_subclass_of_pass_pickles_with_its_state():
 def test_an_argument_of_the_wrong_type_is_explained(call, message):
     with pytest.raises(TypeError, match=message):
         call(spvfast.load(PATHS[0]))
+
+
+SMALL_STACK = """
+import threading, spvfast
+from spvfast import passes
+
+module = spvfast.load("examples/shaders/blur.comp.spv")
+ship = spvfast.Pipeline(passes.StripDebug(), passes.EliminateDead(), passes.CanonicalizeIds(), passes.CompactIds())
+work = lambda: print(spvfast.assemble(spvfast.disassemble(ship(module))).digest())
+work()
+threading.stack_size(32768)
+threading.Thread(target=work).start()
+"""
+
+
+def test_a_thread_with_the_smallest_stack_gets_the_same_result():
+    on_main, on_thread = run_python("-c", SMALL_STACK, check=True).stdout.split()
+    assert on_main == on_thread

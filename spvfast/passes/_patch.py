@@ -1,6 +1,7 @@
 """Changes to a few instructions of a module, as raw words."""
 
 from array import array
+from collections.abc import Iterable
 
 from .._native.patch import patched
 from ..errors import LimitError
@@ -17,17 +18,21 @@ class Patch:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._replacements: dict[int, bytes] = {}
+        self._replacements: dict[int, tuple[int, bytes]] = {}
         self._bound = 0
 
     def replace(self, instruction: Instruction, *rows: list[int]) -> None:
+        self.replace_span(range(instruction.index, instruction.index + 1), rows)
+
+    def replace_span(self, indices: range, rows: Iterable[list[int]]) -> None:
+        """No other change may fall within it."""
         words = array("I")
         for opcode, *operands in rows:
             if len(operands) > MAX_OPERANDS:
-                where = f"word {instruction.offset}"
+                where = f"word {self.module[indices.start].offset}"
                 raise LimitError(f"{where}: the instruction would have more than {MAX_OPERANDS:,} operands")
             words.extend([len(operands) + 1 << 16 | opcode, *operands])
-        self._replacements[instruction.index] = words.tobytes()
+        self._replacements[indices.start] = indices.stop, words.tobytes()
 
     def remove(self, instruction: Instruction) -> None:
         self.replace(instruction)

@@ -177,6 +177,16 @@ def test_blocks_move_behind_their_new_dominators(assemble):
     assert phi_values(frozen(function(assemble, body), {0: False})) == [(2,)]
 
 
+def test_a_name_that_is_out_of_place_moves_with_its_block(assemble):
+    body = """OpSelectionMerge %merge None; OpBranchConditional %spec %then %else
+    %merge = OpLabel; OpName %else "in merge"; OpReturnValue %1
+    %then = OpLabel; OpName %then "in then"; OpBranch %merge
+    %else = OpLabel; OpBranch %merge"""
+    after = Specialize({0: False}, freeze=True)(function(assemble, body, check=False))
+    assert [name.operands[1] for name in after.find(Op.Name)] == ["in merge"]
+    assert after.find(Op.BranchConditional) == []
+
+
 @pytest.mark.parametrize(("selector", "expected"), [(-1, 1), (2**32 - 1, 2), (5, 3)])
 def test_a_switch_on_64_bits(assemble, selector, expected):
     body = """OpSelectionMerge %merge None; OpSwitch %wide %merge -1 %a 4294967295 %b

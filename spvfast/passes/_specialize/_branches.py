@@ -1,5 +1,8 @@
 """Drop the branches that constants decide, and keep the control flow structured."""
 
+from itertools import chain
+
+from ..._constants import Table
 from ..._native.splice import require_known
 from ...enums import Op
 from ...errors import ValidationError
@@ -16,20 +19,32 @@ def drop_decided_branches(knowledge: Knowledge) -> Module:
     if not knowledge.choices:
         return module
     require_known(module, "Specialize")
-    patch, removed = Patch(module), set[int]()
+    patch, removed = Patch(module), bytearray(len(module))
     for function in filter(None, dict.fromkeys(map(module.function_of, knowledge.choices))):
         span = range(function.instruction.index, function.instructions[-1].index)
-        if blocks := read_blocks(module[span.start : span.stop]):
+        if blocks := read_blocks(module, span):
             _check_labels(blocks)
-            removed |= _Pruner(knowledge, Flow(knowledge, blocks), patch).prune(span)
-    for annotation in module.find(*_ANNOTATIONS) if removed else ():
-        row = knowledge.table.row(annotation)
-        if row[0] == Op.GroupDecorate:
-            targets = [target for target in row[2:] if target not in removed]
-            patch.replace(annotation, *([[*row[:2], *targets]] if targets else []))
-        elif row[1] in removed:
-            patch.remove(annotation)
+            for run in _Pruner(knowledge, Flow(knowledge, blocks), patch).prune(span):
+                removed[run.start : run.stop] = b"\1" * len(run)
+    if True in removed:
+        _drop_annotations(knowledge.table, removed, patch)
     return patch.finish()
+
+
+def _drop_annotations(table: Table, removed: bytearray, patch: Patch) -> None:
+    def is_removed(id: int) -> bool:
+        definition = table.module.definition(id)
+        return definition is not None and bool(removed[definition.index])
+
+    for annotation in table.module.find(*_ANNOTATIONS):
+        row = table.row(annotation)
+        if table.module.function_of(annotation):
+            continue  # Out of place, and perhaps part of a change already.
+        if row[0] == Op.GroupDecorate:
+            targets = [target for target in row[2:] if not is_removed(target)]
+            patch.replace(annotation, *([[*row[:2], *targets]] if targets else []))
+        elif is_removed(row[1]):
+            patch.remove(annotation)
 
 
 def _check_labels(blocks: dict[int, Block]) -> None:
@@ -54,11 +69,11 @@ class _Pruner:
         # What stands in for a dead block that a construct still names.
         self._stubs: dict[int, list[int]] = {}
 
-    def prune(self, span: range) -> set[int]:
-        """Returns the ids that are gone."""
+    def prune(self, span: range) -> list[range]:
+        """Returns the indices of the instructions whose ids are gone."""
         loops = [block for block in self._live if block.continue_label]
         if not any(block.taken for block in self._live) or not all(map(self._keeps_back_edge, loops)):
-            return set()
+            return []
         for block in self._live:
             if block.taken:
                 self._decide(block)
@@ -69,14 +84,14 @@ class _Pruner:
                 self._stubs[header.continue_label] = [Op.Branch, header.label]
         for block in self._live:
             self._repair_phis(block)
-        removed = self._remove_dead_blocks()
-        if any(self._outlives(user, span) for id in removed for user in self._table.module.uses(id)):
-            return set()
-        if not self._is_in_order():
-            self._reorder()
-        for instruction, rows in self._rows.values():
-            self._patch.replace(instruction, *rows)
-        return removed
+        dead = [block for block in self._blocks.values() if block.label not in self._flow.live]
+        if self._is_still_used(dead, span):
+            return []
+        if self._is_in_order():
+            self._write_in_place(dead)
+        else:
+            self._write_reordered(span)
+        return [self._removed_part(block) for block in dead]
 
     def _replace(self, instruction: Instruction | None, *rows: list[int]) -> None:
         if instruction:
@@ -139,23 +154,23 @@ class _Pruner:
                 kept += [id, block.continue_label]  # That edge is never taken, so any value of the type will do.
             self._replace(phi, [opcode, type_id, id, *kept])
 
-    def _remove_dead_blocks(self) -> set[int]:
-        removed: set[int] = set()
-        for label, block in self._blocks.items():
-            if label in self._flow.live:
-                continue
-            for instruction in block.instructions:
-                self._replace(instruction)
-                removed.add(instruction.result_id or 0)
-            if label in self._stubs:
-                self._replace(block.instructions[0], [Op.Label, label], self._stubs[label])
-        return removed - self._stubs.keys() - {0}
+    def _is_still_used(self, dead: list[Block], span: range) -> bool:
+        """Whether an instruction goes on using an id that would be removed."""
+        module = self._table.module
+        is_dead = bytearray(len(span))
+        for block in dead:
+            is_dead[block.span.start - span.start : block.span.stop - span.start] = b"\1" * len(block.span)
 
-    def _outlives(self, user: Instruction, span: range) -> bool:
-        """Whether an instruction goes on using an id that is removed."""
-        if user.index in span:
-            return user.index not in self._rows
-        return user.opcode not in _ANNOTATIONS
+        def outlives(user: Instruction) -> bool:
+            if user.index in span:
+                return not is_dead[user.index - span.start] and user.index not in self._rows
+            return user.opcode not in _ANNOTATIONS
+
+        ids = (module[index].result_id for block in dead for index in self._removed_part(block))
+        return any(outlives(user) for id in ids if id for user in module.uses(id))
+
+    def _removed_part(self, dead: Block) -> range:
+        return dead.span[1:] if dead.label in self._stubs else dead.span
 
     def _is_in_order(self) -> bool:
         """A block must follow those that dominate it, and with fewer edges there are more of them."""
@@ -166,10 +181,17 @@ class _Pruner:
             entered.update(block.successors)
         return True
 
-    def _reorder(self) -> None:
+    def _stub_rows(self, label: int) -> list[list[int]]:
+        return [[Op.Label, label], self._stubs[label]] if label in self._stubs else []
+
+    def _write_in_place(self, dead: list[Block]) -> None:
+        for block in dead:
+            self._patch.replace_span(block.span, self._stub_rows(block.label))
+        for instruction, rows in self._rows.values():
+            self._patch.replace(instruction, *rows)
+
+    def _write_reordered(self, span: range) -> None:
         order = reverse_postorder(self._flow.entry, lambda label: self._blocks[label].successors[::-1])
-        instructions = [each for label in (*order, *self._stubs) for each in self._blocks[label].instructions]
-        rows = [row for instruction in instructions for row in self._current(instruction)]
-        for instruction in instructions:
-            self._replace(instruction)
-        self._replace(instructions[0], *rows)
+        instructions = (self._table.module[index] for label in order for index in self._blocks[label].span)
+        rows = chain.from_iterable(chain(map(self._current, instructions), map(self._stub_rows, self._stubs)))
+        self._patch.replace_span(range(self._blocks[self._flow.entry].span.start, span.stop), rows)

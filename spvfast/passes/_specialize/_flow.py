@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..._constants import Value, bits_of
 from ...enums import Op
-from ...module import Instruction
+from ...module import Instruction, Module
 from ._knowledge import Knowledge
 
 _BRANCHES = (Op.Branch, Op.BranchConditional, Op.Switch)
@@ -14,7 +14,8 @@ _BRANCHES = (Op.Branch, Op.BranchConditional, Op.Switch)
 @dataclass(slots=True, eq=False)
 class Block:
     label: int
-    instructions: list[Instruction]
+    span: range
+    """The indices of its instructions. An object for each would take several times the module's size."""
     phis: list[Instruction] = field(default_factory=list)
     merge: Instruction | None = None
     merge_label: int = 0
@@ -38,14 +39,15 @@ class Block:
         return self.branch is not None and self.branch.opcode != Op.Branch
 
 
-def read_blocks(instructions: list[Instruction]) -> dict[int, Block]:
+def read_blocks(module: Module, span: range) -> dict[int, Block]:
     """The blocks, by label, among the instructions between OpFunction and OpFunctionEnd."""
     blocks: dict[int, Block] = {}
-    block = Block(0, [])
-    for instruction in instructions:
+    block = Block(0, span)
+    for instruction in map(module.__getitem__, span):
         opcode = instruction.opcode
         if opcode == Op.Label:
-            block = Block(instruction.result_id or 0, [])
+            block.span = range(block.span.start, instruction.index)
+            block = Block(instruction.result_id or 0, range(instruction.index, span.stop))
             blocks[block.label] = block
         elif opcode == Op.Phi:
             block.phis.append(instruction)
@@ -58,7 +60,6 @@ def read_blocks(instructions: list[Instruction]) -> dict[int, Block]:
             block.targets = list(
                 operands[:1] if opcode == Op.Branch else operands[1::2] if opcode == Op.Switch else operands[1:3]
             )
-        block.instructions.append(instruction)
     return blocks
 
 

@@ -10,7 +10,7 @@ from spvfast._native.grammar cimport find_opcode, result_word
 from spvfast._native.layout cimport (
     ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, GRAPHS, SECTION_COUNT, ends_block, is_line, is_variable, section_of,
 )
-from spvfast._native.module cimport Instruction, ModuleBase, instruction_view, source_words
+from spvfast._native.module cimport Instruction, ModuleBase, instruction_view, source_words, stream_of
 from spvfast._native.sharing cimport is_shared, must_be_unique
 from spvfast._native.stream cimport length_of, opcode_of, result_of
 
@@ -73,7 +73,7 @@ cdef class Emitter:
         if self.pin is not None:
             raise TypeError("it has been set up already")
         if source is not None:
-            self._ids, self._dropped = IdTable(source), bytearray(len(source))
+            self._ids, self._dropped = IdTable(source), bytearray(stream_of(source).count)
         self.pin = memoryview(self._dropped)
 
     def new_id(self):

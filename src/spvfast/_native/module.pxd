@@ -23,8 +23,8 @@ cdef enum:
     GIL_FREE_WORDS = 4096
 
 
-# A module of class `cls` that takes `stream` over and leaves it empty. The stream owns its index, and its words
-# too unless they are those of `borrowed`.
+# A module of class `cls` that takes `stream` over and leaves it empty. The stream owns its index unless it skips
+# that, and its words unless they are those of `borrowed`.
 cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed)
 
 # The finished module's bytes.

@@ -368,6 +368,8 @@ cdef ModuleBase adopt_stream(object cls, Stream* stream, bytes borrowed):
     if stream.skips_index:
         free(stream.owned_index)
         stream.owned_index = NULL
+        stream.offsets = stream.definitions = NULL
+        stream.mask = NULL
     cdef ModuleBase module = empty_module(cls)
     module.held = stream[0]
     module.source_words = stream.words

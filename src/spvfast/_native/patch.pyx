@@ -11,17 +11,17 @@ from spvfast._native.stream cimport Stream
 
 
 def patched(ModuleBase module not None, dict replacements not None, uint32_t least_bound):
-    """The binary in which each instruction whose index is in `replacements` has given way to those bytes."""
+    """The binary with runs of instructions exchanged: `replacements` maps a first index to a stop and the new bytes."""
     cdef const Stream* stream = stream_of(module)
     cdef list changes = sorted(replacements.items())
     cdef bytes new, result = PyBytes_FromStringAndSize(NULL, patched_size(stream, changes))
     cdef char* out = PyBytes_AS_STRING(result)
-    cdef uint32_t index, start = 0
+    cdef uint32_t index, stop, start = 0
     expect_to_fill(out, len(result))
-    for index, new in changes:
+    for index, (stop, new) in changes:
         out = put(out, module.source_words + start, 4 * <size_t>(stream.offsets[index] - start))
         out = put(out, PyBytes_AS_STRING(new), len(new))
-        start = stream.offsets[index + 1]
+        start = stream.offsets[stop]
     put(out, module.source_words + start, 4 * <size_t>(stream.word_count - start))
     (<uint32_t*>PyBytes_AS_STRING(result))[BOUND_WORD] = max(module.source_words[BOUND_WORD], least_bound)
     return result
@@ -29,12 +29,13 @@ def patched(ModuleBase module not None, dict replacements not None, uint32_t lea
 
 cdef size_t patched_size(const Stream* stream, list changes) except 0:
     cdef size_t size = 4 * <size_t>stream.word_count
-    cdef uint32_t index
+    cdef uint32_t index, stop, done = 0
     cdef bytes new
-    for index, new in changes:
-        if index >= stream.count:
-            raise IndexError(index)
-        size += len(new) - 4 * <size_t>(stream.offsets[index + 1] - stream.offsets[index])
+    for index, (stop, new) in changes:
+        if not done <= index <= stop <= stream.count:
+            raise ValueError("the runs overlap, or lie outside the module")
+        done = stop
+        size += len(new) - 4 * <size_t>(stream.offsets[stop] - stream.offsets[index])
     if size // 4 > MAX_MODULE_WORDS:
         refuse_large_module(size)
     return size

@@ -1,4 +1,5 @@
-# The ways in which a pass changes a stream. Each keeps the index right, and copies borrowed memory first.
+# The ways in which a pass changes a stream. Each copies borrowed memory first, and keeps the index right unless it
+# says otherwise.
 # Pointers into the stream are stale afterwards. After an error the stream is only fit to be freed.
 
 from libc.stdint cimport uint8_t, uint32_t

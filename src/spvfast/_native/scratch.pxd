@@ -35,8 +35,9 @@ cdef struct Scratch:
 
 
 # For a variable on the stack. It is enough for a typical shader, of whose time malloc would take a tenth.
+# A thread's whole stack may be as small as 32 KB.
 cdef struct Room:
-    uint64_t[4096] space
+    uint64_t[1536] space
 
 
 cdef inline Scratch empty_scratch() noexcept nogil:

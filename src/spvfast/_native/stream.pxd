@@ -34,7 +34,7 @@ cdef struct Stream:
     void* owned_index
     void* owned_source_ids
     # NULL, or room for `word_count` words in the bytes object that will be the result. Once in use it counts as
-    # `owned_words`, but it is never freed or resized.
+    # `owned_words`, but no pass may free or resize it.
     void* lent_words
 
 
