@@ -12,7 +12,7 @@ from spvfast._native.liveness cimport (
     COMPUTATIONS, CONSTANTS, EVERYTHING, FUNCTIONS, VARIABLES, Policy, Verdict, find_live,
 )
 from spvfast._native.prune cimport GROUPS, INTERFACES, prune_lists
-from spvfast._native.rewrite cimport drop_instructions, rebuild, require_known_ids
+from spvfast._native.rewrite cimport drop_instructions, finish_by_dropping, rebuild, require_known_ids
 from spvfast._native.scratch cimport Scratch, allocate_buffer
 from spvfast._native.stream cimport Stream, definition_of, instruction_at, length_of, opcode_of, string_of
 
@@ -51,7 +51,7 @@ cdef class EliminateDead(NativePass):
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         require_known_ids(stream, "EliminateDead")
-        return remove_dead(stream, &self.policy, scratch)
+        return remove_dead(stream, &self.policy, True, scratch)
 
 
 cdef class ExtractEntryPoint(EntryPointPass):
@@ -71,13 +71,15 @@ cdef class ExtractEntryPoint(EntryPointPass):
         if not self.find(stream, &policy.entry_point):
             return 0
         require_known_ids(stream, "ExtractEntryPoint")
-        remove_dead(stream, &policy, scratch)
+        remove_dead(stream, &policy, False, scratch)
         return self.rename(stream, scratch)
 
 
-cdef int remove_dead(Stream* stream, const Policy* policy, Scratch* scratch) except -1 nogil:
+cdef int remove_dead(Stream* stream, const Policy* policy, bint is_last_step, Scratch* scratch) except -1 nogil:
     cdef Verdict verdict
     find_live(stream, policy, &verdict, scratch)
+    if is_last_step and not verdict.has_stale_lists and not verdict.may_have_stale_debug_info:
+        return finish_by_dropping(stream, verdict.dropped, scratch)
     drop_instructions(stream, verdict.dropped, scratch)
     if verdict.has_stale_lists:
         prune_lists(stream, verdict.used, INTERFACES | GROUPS)

@@ -125,6 +125,8 @@ cdef int64_t mark_operands(Stream* stream, Reader* reader, const Shape* shape) e
 
 cdef inline bint only_ids_follow(Reader* reader) noexcept nogil:
     cdef const Rule* rule = peek(&reader.expected)
+    if rule.step == -1:  # The second of a pair, so an odd number of words must be left.
+        return is_id_kind(rule.kind) and is_id_kind((rule - 1).kind) and (length_of(reader.words) - reader.at) % 2
     return rule.step == 0 and is_id_kind(rule.kind)
 
 

@@ -136,30 +136,42 @@ cdef inline bint tail_fits(
 cdef inline void skim_string(Stream* stream, Progress* progress, const Shape* shape) noexcept nogil:
     cdef const uint32_t* instruction = stream.words + progress.at
     cdef size_t after = shape.fixed + short_strlen(instruction + shape.fixed) // 4 + 1
-    if after == half_of(instruction, 1) and not shape.result_at and shape.fixed + 8 <= SHAPE_WORDS:
+    if after == half_of(instruction, 1) and is_name(shape):
         skim_names(stream, progress, shape)
     elif after == half_of(instruction, 1) or RULES[shape.rules + 1].kind != Kind_End:
         skim_final_ids(stream, progress, shape, after)
 
 
+cdef inline bint is_name(const Shape* shape) noexcept nogil:
+    """Whether it ends in a string and has no result, and its mask covers any short string."""
+    return shape.tail_kind == Kind_LiteralString and not shape.result_at and shape.fixed + 8 <= SHAPE_WORDS
+
+
 cdef OwnRegisters skim_names(Stream* stream, Progress* progress, const Shape* shape) noexcept nogil:
-    """A run of one opcode that ends in a string and has no result."""
+    """They come in long runs."""
     cdef uint32_t* offsets = stream.offsets
     cdef uint8_t* mask = stream.mask
-    cdef size_t length, at = progress.at, count = stream.count, end = stream.word_count, fixed = shape.fixed
+    cdef size_t length, at = progress.at, count = stream.count, end = stream.word_count - 2 * SHAPE_WORDS
     cdef const uint32_t* instruction = stream.words + at
-    cdef size_t opcode = half_of(instruction, 0)
-    while at + 2 * SHAPE_WORDS < end and half_of(instruction, 0) == opcode:
+    cdef size_t opcode = half_of(instruction, 0), fixed = shape.fixed
+    cdef uint64_t tally = progress.tally
+    while at < end:
+        if rarely(half_of(instruction, 0) != opcode):
+            shape = shape_of(instruction)
+            if not is_name(shape):
+                break
+            opcode, fixed = half_of(instruction, 0), shape.fixed
         length = half_of(instruction, 1)
         # Given an equation for `length`, the compiler would take it from the string, and each step would wait.
-        if short_strlen(instruction + fixed) - 4 * (length - fixed - 1) >= 4:
+        if rarely(short_strlen(instruction + fixed) - 4 * (length - fixed - 1) >= 4):
             break
         offsets[count] = <uint32_t>at
         memcpy(mask + at, shape.mask, SHAPE_WORDS)
+        tally += shape.tally
         count += 1
         at += length
         instruction += length
-    progress[0] = Progress(at, progress.tally + shape.tally * (count - stream.count))
+    progress[0] = Progress(at, tally)
     stream.count = <uint32_t>count
 
 
