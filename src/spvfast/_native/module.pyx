@@ -275,7 +275,7 @@ def set_module_class(cls):
 
 def loads(data):
     """Decode a binary of either byte order, held in any buffer or a ``uint32`` array."""
-    # Native, since a Python function that calls the class would add a sixth to the time for a typical shader.
+    # Native, since a Python function that calls the class would add noticeably to a typical shader's time.
     cdef ModuleBase module = empty_module(module_class)
     decode_into(module, data)
     return module
