@@ -15,6 +15,10 @@ from scripts.codegen.tables import render_header
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
+    # Plain built-in functions, whose signatures `inspect` and stubtest can read.
+    "binding": False,
+    "embedsignature": True,
+    "embedsignature.format": "clinic",
     "boundscheck": False,
     "cdivision": True,
     "wraparound": False,

@@ -1,72 +1,117 @@
 """Programs written against a release must keep working, so every public name, signature and flag is pinned.
 
-After adding to the API on purpose, run `python -m tests.test_public_api`. A line that would go is a break.
+After adding to the API on purpose, run `python -m tests.test_public_api`. A line that would go is a break,
+unless its signature has only gained an optional parameter.
 """
 
 import argparse
-import ast
 import dataclasses
+import dis
 import enum
 import inspect
+import itertools
+import re
 from importlib import import_module
 from pathlib import Path
 
 import spvfast
-from spvfast import cli
-from tests.support.tools import ROOT
+from spvfast import cli, ir
+from tests.support import stubs
 
 PINNED = Path(__file__).with_name("public_api.txt")
 # What follows from the grammar is pinned by the test that regenerates it.
 GENERATED = ("spvfast.enums", "spvfast._emit.core_methods", "spvfast._emit.extended_methods")
 
+# Special methods that are no part of what a user can do with an object.
+MACHINERY = {
+    *("__init__", "__new__", "__init_subclass__", "__class_getitem__", "__post_init__", "__repr__", "__replace__"),
+    *("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__setattr__", "__delattr__", "__getattribute__"),
+    *("__buffer__", "__release_buffer__", "__annotate_func__"),  # These depend on the version of Python.
+}
+UNIVERSAL = (object, BaseException, Exception)
+ORDERINGS = ("__lt__", "__le__", "__gt__", "__ge__")
 
-class Unpinned:
-    def __repr__(self):
-        return "..."
+
+class Shown(str):
+    __repr__ = str.__str__
 
 
-def signature(function):
+def shown(value):
+    """A default as text that is the same in every process."""
+    if isinstance(value, enum.Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if isinstance(value, set | frozenset):
+        return "{" + ", ".join(sorted(map(shown, value))) + "}"
+    if isinstance(value, ir.Arena):
+        return f"{type(value).__name__}({list(value)})"
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def signature(function, factories=None):
+    """`factories` makes the defaults that a dataclass hides."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return ""
-    bare = [each.replace(annotation=each.empty, default=default_of(each)) for each in parameters if each.name != "self"]
+    bare = []
+    for each in parameters:
+        default = factories[each.name]() if each.name in (factories or {}) else each.default
+        if each.name != "self":
+            bare.append(
+                each.replace(annotation=each.empty, default=default if default is each.empty else Shown(shown(default)))
+            )
     return str(inspect.Signature(bare))
-
-
-def default_of(parameter):
-    plain = parameter.default is parameter.empty or type(parameter.default) in (bool, int, float, str, type(None))
-    return parameter.default if plain else Unpinned()
 
 
 def constructor(cls):
     """Nothing for the classes whose instances only spvfast makes."""
     if cls.__module__.startswith("spvfast._native"):
-        stub = ast.parse((ROOT / f"{cls.__module__.replace('.', '/')}.pyi").read_text())
-        (declared,) = (node for node in stub.body if getattr(node, "name", None) == cls.__name__)
-        for node in ast.walk(declared):
-            if isinstance(node, ast.arg):
-                node.annotation = None
-        return "".join(
-            f"({ast.unparse(node.args)})" for node in declared.body if getattr(node, "name", "") == "__init__"
-        )
-    made_by_us = cls.__module__.startswith(("spvfast.reflection", "spvfast.structure"))
-    return signature(cls.__init__) if inspect.isfunction(cls.__init__) and not made_by_us else ""
+        declared = stubs.constructors().get(cls.__name__)  # test_stubs.py holds these to the sources.
+        return "" if declared is None else f"({declared})"
+    if not inspect.isfunction(cls.__init__) or cls.__module__.startswith(("spvfast.reflection", "spvfast.structure")):
+        return ""
+    fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    return signature(
+        cls.__init__, {each.name: each.default_factory for each in fields if callable(each.default_factory)}
+    )
+
+
+def instance_attributes(cls):
+    """Those that the class annotates, or that its methods assign."""
+    yield from inspect.get_annotations(cls)
+    for method in vars(cls).values():
+        if inspect.isfunction(method) and method.__code__.co_filename.endswith(".py"):
+            steps = list(dis.get_instructions(method))
+            for load, store in itertools.pairwise(steps):
+                loaded = load.argval[-1] if isinstance(load.argval, tuple) and load.argval else load.argval
+                if store.opname == "STORE_ATTR" and loaded == "self":
+                    yield store.argval
+
+
+def is_operator(cls, name):
+    if name in ORDERINGS and cls.__module__.startswith("spvfast._native"):
+        return False  # A native class with `==` lists them all, though they raise.
+    return name.startswith("__") and name not in MACHINERY and inspect.isroutine(vars(cls)[name])
 
 
 def class_lines(path, cls):
-    if issubclass(cls, enum.Enum):
-        yield from (f"{path}.{name}" for name in cls.__members__)
+    is_enum = issubclass(cls, enum.Enum)
+    if is_enum:
+        yield from (f"{path}.{name} = {member.value!r}" for name, member in cls.__members__.items())
     else:
         yield path + constructor(cls)
-    if dataclasses.is_dataclass(cls):
-        yield from (f"{path}.{field.name}" for field in dataclasses.fields(cls) if field.name[0] != "_")
     for base in cls.__mro__:
-        if base.__module__.startswith("spvfast") and base.__module__ not in GENERATED:
-            for name in vars(base):
-                if name[0] != "_" and not (issubclass(cls, enum.Enum) and name in cls.__members__):
-                    member = getattr(cls, name)
-                    yield f"{path}.{name}{signature(member) if inspect.isroutine(member) else ''}"
+        if base is not cls and base.__module__ in ("builtins", "spvfast.errors") and base not in UNIVERSAL:
+            yield f"{path} is a {base.__name__}"
+        if not base.__module__.startswith("spvfast") or base.__module__ in GENERATED:
+            continue
+        yield from (f"{path}.{name}" for name in instance_attributes(base) if name[0] != "_")
+        for name in vars(base):
+            if name[0] != "_" and not (is_enum and name in cls.__members__):
+                member = getattr(cls, name)
+                yield f"{path}.{name}{signature(member) if inspect.isroutine(member) else ''}"
+            elif not is_enum and is_operator(base, name):
+                yield f"{path}.{name}"
 
 
 def module_lines(module):

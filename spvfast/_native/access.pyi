@@ -1,5 +1,8 @@
+from typing import final
+
 from .module import ModuleBase
 
+@final
 class AccessGraph:
     def __init__(self, module: ModuleBase) -> None: ...
     def variables_of(self, *functions: int) -> dict[int, int]: ...
