@@ -9,7 +9,7 @@ ROOT = Path(__file__).parent.parent
 OUTPUTS = {
     "spvfast/grammar/grammar.json": khronos.render_json,
     "spvfast/enums.py": enums.render_enums,
-    "spvfast/_enum_names.py": enums.render_enum_names,
+    "spvfast/_support/enum_names.py": enums.render_enum_names,
     "spvfast/_emit/core_methods.py": methods.render_core_methods,
     "spvfast/_emit/extended_methods.py": methods.render_extended_methods,
     "src/spvfast/_native/constants.pxd": constants.render_constants,

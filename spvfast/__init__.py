@@ -5,8 +5,8 @@
 >>> spvfast.load("shader.spv").apply(passes.StripDebug(), passes.CompactIds()).save("small.spv")
 """
 
-from ._enum_names import ENUM_NAMES as _ENUM_NAMES
-from ._lazy import lazy_names as _lazy_names
+from ._support.enum_names import ENUM_NAMES as _ENUM_NAMES
+from ._support.lazy import lazy_names as _lazy_names
 from .errors import AssemblyError, Error, LimitError, LinkError, ParseError, UnsupportedError, ValidationError
 from .module import Id, Instruction, Module, load, loads
 

@@ -1,9 +1,9 @@
 """Build a module from nothing."""
 
 from ._emit.writer import Writer
-from ._header import version_word
 from ._native.splice import splice, undefined_uses
-from ._numbers import word
+from ._support.numbers import word
+from ._support.versions import version_word
 from .errors import ValidationError
 from .module import Module
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._header import version_word
 from ._native.encode import EncoderBase
+from ._support.versions import version_word
 from .errors import ValidationError
 from .module import Module
 

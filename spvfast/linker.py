@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ._files import Path
     from ._native.module import Data
+    from ._support.files import Path
 
 __all__ = ["link"]
 

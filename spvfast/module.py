@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from ._files import read_file, read_stream, write_file
 from ._native.chain import apply_passes
 from ._native.module import Instruction, ModuleBase, loads, set_module_class
 from ._native.operands import Id
+from ._support.files import read_file, read_stream, write_file
 from .errors import Error
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than most jobs do.
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
     from ._constants import Constants, PythonValue
-    from ._files import Path
+    from ._support.files import Path
     from .editor import Editor
     from .enums import Decoration
     from .structure import Block, EntryPoint, Function, Sections, _Structure

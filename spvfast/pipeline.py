@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
     from typing import Any, Literal
 
-    from ._batch import Input
+    from ._support.batch import Input
     from .module import Module
 
 __all__ = ["Pipeline"]
@@ -51,6 +51,6 @@ class Pipeline(Chain):
         The work runs on `workers` threads (default: one per core), or on `executor`, where `workers` says how many
         of its workers to keep busy. With ``on_error="return"`` an input that fails gives its `Error` as the result.
         """
-        from ._batch import stream_results
+        from ._support.batch import stream_results
 
         return stream_results(self._passes, inputs, workers, on_error, executor)

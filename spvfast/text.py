@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ._files import SIZE_LIMIT
-from ._header import version_word
 from ._native.assemble import assemble_words
 from ._native.disassemble import module_text
+from ._support.files import SIZE_LIMIT
+from ._support.versions import version_word
 from .errors import AssemblyError, LimitError, ParseError
 from .module import Module, loads
 
@@ -108,6 +108,6 @@ def _encoding_error(source: bytes, position: int) -> AssemblyError:
 
 
 def _error_at(source: bytes, position: int, message: str) -> AssemblyError:
-    from ._assembly_errors import error_at
+    from ._support.assembly_errors import error_at
 
     return error_at(source, position, message)

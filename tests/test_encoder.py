@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spvfast import Encoder, LimitError, Op, UnsupportedError, ValidationError
-from spvfast._numbers import NumberType
+from spvfast._support.numbers import NumberType
 from tests.support import corpus, spirv_tools
 
 

@@ -11,7 +11,7 @@ DOCSTRINGS = {
 
 
 def render_enums(grammar: Record) -> str:
-    head = f'# {CREDIT}\n"""The SPIR-V enums."""\n\nfrom ._enum_base import MaskEnum, ValueEnum\n\n'
+    head = f'# {CREDIT}\n"""The SPIR-V enums."""\n\nfrom ._support.enum_base import MaskEnum, ValueEnum\n\n'
     return head + _name_list("__all__", grammar) + "".join(_class(table) for table in grammar["tables"])
 
 

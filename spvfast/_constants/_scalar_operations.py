@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, Literal
 
-from .._numbers import NumberType
+from .._support.numbers import NumberType
 from ..enums import Op
 from ..errors import UnsupportedError, ValidationError
 from ._table import bits_of

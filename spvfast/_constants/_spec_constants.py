@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .._numbers import NumberType
+from .._support.numbers import NumberType
 from ..enums import Op
 from ..errors import UnsupportedError, ValidationError
 from ._table import BOOL, Table, bits_of, listing

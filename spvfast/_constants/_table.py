@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
-from .._numbers import NumberType
+from .._support.numbers import NumberType
 from ..enums import BuiltIn, Decoration, Op
 from ..module import Instruction, Module
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._numbers import NumberType
+from .._support.numbers import NumberType
 from ..enums import Op
 from ..errors import LimitError
 from . import _scalar_operations as scalars

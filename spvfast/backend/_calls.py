@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from .. import ir
 from ..enums import Decoration, StorageClass
 from ..errors import LimitError
-from ..ir._limits import MAX_PARAMETERS
-from ..ir._validate import HANDLE_TYPES
+from ..ir._nodes.limits import MAX_PARAMETERS
+from ..ir._validation.module import HANDLE_TYPES
 from ..module import Id
 from ._access import INTO_HANDLES, Place, Root, chain, resolve
 from ._context import Context, HandleParameter, PlaceParameter, Signature

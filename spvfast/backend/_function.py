@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from .. import ir
 from ..enums import Decoration, GLSLstd450, Op
-from ..ir._validate_body import describe_position
+from ..ir._validation.body import describe_position
 from ..module import Id
 from ._access import Place, Root
 from ._code import Blocks, Code

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import ir
 from ..enums import Capability, Decoration, GLSLstd450, ImageOperands, Op
-from ..ir._infer_images import image_of
+from ..ir._inference.images import image_of
 from ..module import Id
 from ._access import READ_ZERO_SKIP_WRITE, UNCHECKED, Root, chain, resolve
 from ._code import sole_scalar

@@ -6,7 +6,7 @@ from functools import cache
 
 from .. import ir
 from ..enums import GLSLstd450, Op
-from ..ir._literals import INTEGER_RANGES
+from ..ir._nodes.literals import INTEGER_RANGES
 from ..module import Id
 from ._code import Code, sole_scalar, with_scalar
 

@@ -11,7 +11,7 @@ from .. import ir
 from ..enums import Capability, Decoration, Dim, ImageFormat, Scope, StorageClass
 from ..errors import LimitError
 from ..grammar import describe
-from ..ir._limits import MAX_MEMBERS
+from ..ir._nodes.limits import MAX_MEMBERS
 from ..module import Id
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from .. import ir
-from .._collector import full_collections_deferred
 from ..enums import AddressingModel, Capability, MemoryModel
 from ..errors import LimitError, ValidationError
 from ..module import Module
@@ -46,7 +45,6 @@ def write(module: ir.Module, options: Options | None = None) -> Module:
     return write_with_report(module, options)[0]
 
 
-@full_collections_deferred()
 def write_with_report(module: ir.Module, options: Options | None = None) -> tuple[Module, Report]:
     """As :func:`write`, and also what was declared, where external textures were bound, and the names given."""
     options = Options() if options is None else options

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from .._terminal import printable
+from .._support.terminal import printable
 from ..enums import Op
 from ..module import Module
 from ..structure import Block

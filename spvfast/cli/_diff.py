@@ -3,7 +3,7 @@
 import argparse
 
 from .._diff import hunks
-from .._terminal import printable
+from .._support.terminal import printable
 from ..module import Module
 from ..text import assemble
 from ._io import UsageError, blaming, load_input, read_input, write_output

@@ -6,7 +6,7 @@ import re
 import sys
 
 from .. import __version__
-from .._terminal import printable
+from .._support.terminal import printable
 from ..module import Module
 from ..text import disassemble
 from ._hex_text import binary_of

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterable
 
-from .._terminal import printable
+from .._support.terminal import printable
 from ..enums import Op
 from ..errors import Error
 from ..grammar import generator_name

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._files import read_file, read_stream, write_file
-from .._terminal import printable
+from .._support.files import read_file, read_stream, write_file
+from .._support.terminal import printable
 from ..errors import Error
 from ..module import Module
 

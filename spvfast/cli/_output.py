@@ -3,7 +3,7 @@
 import os
 import re
 
-from .._files import read_file
+from .._support.files import read_file
 from ..module import Module
 from ._io import write_output
 

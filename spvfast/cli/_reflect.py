@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from .._terminal import printable
+from .._support.terminal import printable
 from ..errors import Error
 from ..reflection import reflect
 from ._interface_flags import spec_values

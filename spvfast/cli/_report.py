@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._terminal import printable
+from .._support.terminal import printable
 from ..reflection import (
     Array,
     Block,

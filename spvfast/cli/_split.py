@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 
-from .._terminal import printable
+from .._support.terminal import printable
 from ..enums import Op
 from ..errors import ValidationError
 from ..passes import ExtractEntryPoint

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import count
 
 from .._native.splice import undefined_uses
-from .._numbers import word
+from .._support.numbers import word
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError
 from ..module import Id, Module

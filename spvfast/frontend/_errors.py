@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._enum_base import ValueEnum
+from .._support.enum_base import ValueEnum
 from ..errors import Error, UnsupportedError, ValidationError
 from ..grammar import describe
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .. import ir
-from .._collector import full_collections_deferred
 from ..enums import ExecutionModel, Op
 from ..errors import Error, UnsupportedError
 from ..module import Module
@@ -15,7 +14,6 @@ from ._functions import STAGES, lift_entry_point, lift_function
 from ._source import Source, SourceFunction
 
 
-@full_collections_deferred()
 def lift(module: Module) -> ir.Module:
     """The vertex, fragment and compute shaders of a Vulkan module as a valid IR module.
 

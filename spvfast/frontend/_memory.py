@@ -8,7 +8,7 @@ from .. import ir
 from ..enums import Decoration, MemoryAccess, Op
 from ..ir import BinaryOperator as B
 from ..ir import Operand
-from ..ir._walk import chain_root
+from ..ir._nodes.walk import chain_root
 from ._composites import indexed
 from ._context import Context, Meaning
 from ._errors import Malformed, unsupported

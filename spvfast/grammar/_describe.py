@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .. import enums
-from .._enum_base import MaskEnum, ValueEnum
+from .._support.enum_base import MaskEnum, ValueEnum
 from ..enums import Capability
 from ..errors import Error
 

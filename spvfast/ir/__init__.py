@@ -2,13 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from .._lazy import lazy_names as _lazy_names
-from ._analysis import FunctionInfo, ModuleInfo, Use
-from ._arena import Arena, Handle
-from ._bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, ResourceBinding, Sampling, ShaderStage
-from ._builder import Builder
-from ._builder_functions import Callee
-from ._enums import (
+from .._support.lazy import keep_former_module as _keep_former_module
+from .._support.lazy import lazy_names as _lazy_names
+from ._building.builder import Builder
+from ._building.functions import Callee
+from ._building.values import Place, Value
+from ._inference.math import frexp_result, modf_result
+from ._inference.typifier import Typifier
+from ._namer import ExternalTextureNameKey, NameKey, Namer
+from ._nodes.arena import Arena, Handle
+from ._nodes.bindings import (
+    Binding,
+    BuiltIn,
+    EarlyDepthTest,
+    Interpolation,
+    Location,
+    ResourceBinding,
+    Sampling,
+    ShaderStage,
+)
+from ._nodes.enums import (
     AddressSpace,
     AtomicFunction,
     Barrier,
@@ -31,7 +44,7 @@ from ._enums import (
     SubgroupOperation,
     UnaryOperator,
 )
-from ._expressions import (
+from ._nodes.expressions import (
     ALWAYS_AVAILABLE,
     Access,
     AccessIndex,
@@ -66,12 +79,10 @@ from ._expressions import (
     Unary,
     ZeroValue,
 )
-from ._infer import Typifier
-from ._infer_math import frexp_result, modf_result
-from ._layout import is_device_address, required_layout, struct
-from ._limits import MAX_NESTING
-from ._literals import literal
-from ._module import (
+from ._nodes.layout import is_device_address, required_layout, struct
+from ._nodes.limits import MAX_NESTING
+from ._nodes.literals import literal
+from ._nodes.module import (
     Constant,
     EntryPoint,
     ExpressionArena,
@@ -83,10 +94,7 @@ from ._module import (
     Module,
     Override,
 )
-from ._namer import ExternalTextureNameKey, NameKey, Namer
-from ._overrides import substitute_overrides
-from ._statement_rules import compare_exchange_result
-from ._statements import (
+from ._nodes.statements import (
     AtomicOperation,
     Block,
     Break,
@@ -115,7 +123,7 @@ from ._statements import (
     SwitchCase,
     WorkGroupUniformLoad,
 )
-from ._types import (
+from ._nodes.types import (
     Array,
     Atomic,
     BindingArray,
@@ -161,14 +169,21 @@ from ._types import (
     vec4i,
     vec4u,
 )
-from ._validate import validate
-from ._values import Place, Value
-from ._walk import blocks, map_operands, operands, walk
+from ._nodes.walk import blocks, map_operands, operands, walk
+from ._overrides import substitute_overrides
+from ._validation.analysis import FunctionInfo, ModuleInfo, Use
+from ._validation.module import validate
+from ._validation.statement_rules import compare_exchange_result
 
 if TYPE_CHECKING:
     from ._wgsl import WgslReport, to_wgsl, to_wgsl_with_report
 else:
     __getattr__, __dir__ = _lazy_names(__name__, {"spvfast.ir._wgsl": ["WgslReport", "to_wgsl", "to_wgsl_with_report"]})
+
+for _name in ("arena", "bindings", "enums", "expressions", "module", "statements", "types"):
+    _keep_former_module(f"{__name__}._{_name}", __name__, f"{__name__}._nodes.{_name}")
+for _name in ("analysis", "builder", "builder_functions", "infer", "values"):
+    _keep_former_module(f"{__name__}._{_name}", __name__)
 
 __all__ = [
     "ALWAYS_AVAILABLE",

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 from spvfast.errors import ValidationError
 
-from . import _module, _types
-from ._enums import ImageClass
-from ._validate import validate
+from ._nodes import module as _module
+from ._nodes import types as _types
+from ._nodes.enums import ImageClass
+from ._validation.module import validate
 
 if TYPE_CHECKING:
-    from ._arena import Handle
+    from ._nodes.arena import Handle
 
 
 class ExternalTextureNameKey(enum.Enum):

@@ -10,15 +10,15 @@ from typing import Any
 
 from spvfast.errors import UnsupportedError, ValidationError
 
-from ._arena import Arena, Handle
-from ._expressions import ConstantRef, Expression, Literal, Operand, OverrideRef
-from ._folding import fold
-from ._infer import Typifier
-from ._literals import literal
-from ._module import Constant, ExpressionArena, Function, Module, Override
-from ._types import Array, BindingArray, Pending, Pointer, Scalar, Struct, Type, bool_
-from ._validate import validate
-from ._walk import operands
+from ._inference.folding import fold
+from ._inference.typifier import Typifier
+from ._nodes.arena import Arena, Handle
+from ._nodes.expressions import ConstantRef, Expression, Literal, Operand, OverrideRef
+from ._nodes.literals import literal
+from ._nodes.module import Constant, ExpressionArena, Function, Module, Override
+from ._nodes.types import Array, BindingArray, Pending, Pointer, Scalar, Struct, Type, bool_
+from ._nodes.walk import operands
+from ._validation.module import validate
 
 
 def evaluate_overrides(module: Module, given: Mapping[int, Literal]) -> list[Literal | None]:

@@ -1,6 +1,6 @@
 """The passes. Each is made once, with its options, and then maps a `Module` to a `Module`."""
 
-from .._lazy import lazy_names as _lazy_names
+from .._support.lazy import lazy_names as _lazy_names
 
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False

@@ -1,6 +1,6 @@
 """The entry point that `ExtractEntryPoint` is asked for."""
 
-from .._stages import execution_model
+from .._support.stages import execution_model
 from ..enums import ExecutionModel
 from ..errors import ValidationError
 from ._options import name_bytes

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from .._constants import listing
 from .._native.chain import Pass
-from .._numbers import word
+from .._support.numbers import word
 from ..enums import Decoration
 from ..errors import ValidationError
 from ..module import Module

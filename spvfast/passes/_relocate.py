@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from .._constants import Table, listing
 from .._native.chain import Pass
 from .._native.flatten import FlattenDecorations
-from .._numbers import word
-from .._stages import execution_model
+from .._support.numbers import word
+from .._support.stages import execution_model
 from ..enums import Decoration, Op
 from ..errors import ValidationError
 from ..module import Module

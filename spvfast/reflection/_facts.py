@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .._constants import listing
-from .._stages import execution_model
+from .._support.stages import execution_model
 from ..enums import Op, StorageClass
 from ..errors import ValidationError
 from ..module import Module

@@ -5,8 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from .._collector import full_collections_deferred
-from .._enum_base import MaskEnum
+from .._support.enum_base import MaskEnum
 from ..enums import Decoration, ImageFormat, StorageClass
 from ..errors import LimitError, ValidationError
 from ._type_reader import MAX_LENGTH, laid_out_size
@@ -22,7 +21,6 @@ DescriptorRow: TypeAlias = tuple[int, int, int, str | None, int]
 """Variable, set, binding, kind and count, as the native scan gives them."""
 
 _KINDS = dict(DescriptorType.__members__)
-_MANY_DESCRIPTORS = 1000  # With fewer, holding off the collector costs more than it saves.
 
 
 class Access(MaskEnum):
@@ -218,13 +216,6 @@ class Block(_Resource):
 
 def descriptors_of(source: Source, access: dict[int, int] | None = None) -> list[Descriptor]:
     """All of them, or those that `access` has; by set, then binding, then order of declaration."""
-    if len(source.descriptor_rows) < _MANY_DESCRIPTORS:
-        return _descriptors(source, access)
-    with full_collections_deferred():
-        return _descriptors(source, access)
-
-
-def _descriptors(source: Source, access: dict[int, int] | None) -> list[Descriptor]:
     rows = source.descriptor_rows
     if access is None:
         found = [Descriptor(source, row) for row in rows]

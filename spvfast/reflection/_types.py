@@ -29,7 +29,7 @@ class Scalar:
         return None if self.kind == "bool" else -(-self.width // 8)
 
     def __str__(self) -> str:
-        from .._numbers import NumberType
+        from .._support.numbers import NumberType
 
         return "bool" if self.kind == "bool" else str(NumberType(self.kind, self.width, self.encoding))
 

@@ -1,6 +1,6 @@
 """The Vulkan enums that reflection answers in, with Vulkan's own names and numbers."""
 
-from .._enum_base import MaskEnum, ValueEnum
+from .._support.enum_base import MaskEnum, ValueEnum
 from ..enums import ExecutionModel
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from spvfast import BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, ir
 from spvfast.ir import Interpolation, Location, Sampling, ShaderStage
-from spvfast.ir._validate_interface import BUILT_INS
+from spvfast.ir._validation.interface import BUILT_INS
 from tests.support.vulkan import draw, run_compute
 from tests.support.writing import ENVIRONMENTS, capabilities, count, decorated, decorations, names, valid_from, written
 

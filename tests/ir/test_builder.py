@@ -400,10 +400,10 @@ def test_a_module_survives_pickling():
     assert backend.write(pickle.loads(pickle.dumps(module))) == backend.write(module)
 
 
-def test_the_garbage_collector_is_left_as_it_was_found():
+def test_the_garbage_collector_is_left_alone():
     before, b = gc.get_threshold(), ir.Builder()
     with pytest.raises(ValidationError), b.compute():
         backend.write(ir.Module())
-        assert gc.isenabled() and gc.get_threshold()[:2] == before[:2]
+        assert gc.isenabled() and gc.get_threshold() == before
         b.break_()
     assert gc.get_threshold() == before

@@ -7,16 +7,16 @@ from functools import cached_property
 
 from spvfast.errors import UnsupportedError
 
-from .. import _expressions as e
-from .._analysis import FunctionInfo
-from .._arena import Handle
-from .._bindings import ResourceBinding
-from .._literals import literal
-from .._module import Override
 from .._namer import NameKey
+from .._nodes import expressions as e
+from .._nodes.arena import Handle
+from .._nodes.bindings import ResourceBinding
+from .._nodes.literals import literal
+from .._nodes.module import Override
+from .._nodes.types import Scalar, Type, Vector, bool_
+from .._nodes.walk import operands
 from .._overrides import evaluate_overrides
-from .._types import Scalar, Type, Vector, bool_
-from .._walk import operands
+from .._validation.analysis import FunctionInfo
 from ._expressions import translate
 from ._globals import Globals, Resource
 from ._literals import declare_constant, is_finite, literal_term

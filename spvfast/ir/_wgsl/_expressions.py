@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .. import _expressions as e
-from .._enums import DerivativeAxis, DerivativeControl
-from .._folding import fold
-from .._types import Matrix, Pointer, Scalar, Type, Vector, bool_, part_count, scalar_of
-from .._walk import operands
+from .._inference.folding import fold
+from .._nodes import expressions as e
+from .._nodes.enums import DerivativeAxis, DerivativeControl
+from .._nodes.types import Matrix, Pointer, Scalar, Type, Vector, bool_, part_count, scalar_of
+from .._nodes.walk import operands
 from . import _images, _operators
 from ._globals import Resource
 from ._literals import literal_term

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from .. import _statements as s
-from .._types import u32
+from .._nodes import statements as s
+from .._nodes.types import u32
 from ._scope import Scope
 from ._text import Level, unary
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .. import _expressions as e
-from .. import _statements as s
-from .._analysis import FunctionInfo, Use
-from .._arena import Handle
-from .._enums import AddressSpace, Barrier
-from .._module import FunctionArgument, LocalVariable
 from .._namer import NameKey
-from .._types import Pointer, Struct
-from .._validate import HANDLE_TYPES
-from .._walk import find_nodes
+from .._nodes import expressions as e
+from .._nodes import statements as s
+from .._nodes.arena import Handle
+from .._nodes.enums import AddressSpace, Barrier
+from .._nodes.module import FunctionArgument, LocalVariable
+from .._nodes.types import Pointer, Struct
+from .._nodes.walk import find_nodes
+from .._validation.analysis import FunctionInfo, Use
+from .._validation.module import HANDLE_TYPES
 from . import _images, _synchronization
 from ._declarations import Declarations
 from ._expressions import takes_derivatives, tile_pointer, translate

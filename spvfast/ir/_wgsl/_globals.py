@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from spvfast.errors import UnsupportedError, ValidationError
 
-from .._analysis import Use
-from .._arena import Handle
-from .._bindings import ResourceBinding, ShaderStage
-from .._enums import AddressSpace, ImageClass, ImageDimension, MemoryDecorations, StorageAccess, StorageFormat
-from .._module import GlobalVariable
 from .._namer import NameKey
-from .._types import Array, BindingArray, CombinedImageSampler, Image, Pending, Sampler, Type, f16
+from .._nodes.arena import Handle
+from .._nodes.bindings import ResourceBinding, ShaderStage
+from .._nodes.enums import AddressSpace, ImageClass, ImageDimension, MemoryDecorations, StorageAccess, StorageFormat
+from .._nodes.module import GlobalVariable
+from .._nodes.types import Array, BindingArray, CombinedImageSampler, Image, Pending, Sampler, Type, f16
+from .._validation.analysis import Use
 from ._layout import Layouts, Stored
 from ._literals import is_finite, literal_term
 from ._output import Output, array_type

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._enums import AtomicFunction, ImageDimension, ImageQueryKind
-from .._expressions import ImageLoad, ImageQuery, ImageSample, Operand
-from .._infer_images import image_of
-from .._statements import ImageAtomic, ImageStore
-from .._types import Image, Type, f32, vec4f
+from .._inference.images import image_of
+from .._nodes.enums import AtomicFunction, ImageDimension, ImageQueryKind
+from .._nodes.expressions import ImageLoad, ImageQuery, ImageSample, Operand
+from .._nodes.statements import ImageAtomic, ImageStore
+from .._nodes.types import Image, Type, f32, vec4f
 from ._globals import is_depth
 from ._scope import Scope
 from ._text import Term, binary, call, lacks

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from .._bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, Sampling, ShaderStage
-from .._module import EntryPoint, FunctionArgument
 from .._namer import NameKey, Namer
-from .._types import Pending, Struct, Type, component_count, part_count, part_type, scalar_of, vec4f
-from .._validate_interface import BUILT_INS, must_be_flat
+from .._nodes.bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, Sampling, ShaderStage
+from .._nodes.module import EntryPoint, FunctionArgument
+from .._nodes.types import Pending, Struct, Type, component_count, part_count, part_type, scalar_of, vec4f
+from .._validation.interface import BUILT_INS, must_be_flat
 from ._names import KEYWORDS
 from ._output import Output
 from ._scope import Scope

@@ -10,9 +10,22 @@ from typing import NamedTuple, TypeAlias
 
 from spvfast.errors import UnsupportedError
 
-from .._enums import AddressSpace
 from .._namer import Namer
-from .._types import Array, Atomic, Matrix, Scalar, Struct, StructMember, Type, Vector, f16, part_type, round_up, u32
+from .._nodes.enums import AddressSpace
+from .._nodes.types import (
+    Array,
+    Atomic,
+    Matrix,
+    Scalar,
+    Struct,
+    StructMember,
+    Type,
+    Vector,
+    f16,
+    part_type,
+    round_up,
+    u32,
+)
 from ._names import KEYWORDS
 from ._output import Output, array_type, check_size
 from ._places import AtomicCell, Elements, Form, Members, Rows, Scattered

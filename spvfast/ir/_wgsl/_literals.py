@@ -6,9 +6,9 @@ import math
 import struct
 from typing import Any
 
-from .._expressions import Literal
-from .._literals import INTEGER_RANGES
-from .._types import Scalar, Type, Vector, bool_, f16, f32, f64, i32, i64, part_type, u32, u64
+from .._nodes.expressions import Literal
+from .._nodes.literals import INTEGER_RANGES
+from .._nodes.types import Scalar, Type, Vector, bool_, f16, f32, f64, i32, i64, part_type, u32, u64
 from ._output import Output
 from ._text import Level, Term
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._enums import MathFunction, ScalarKind
-from .._expressions import Math
-from .._types import Matrix, Scalar, Struct, Type, Vector, component_count, f16, f32, scalar_of, shaped
+from .._nodes.enums import MathFunction, ScalarKind
+from .._nodes.expressions import Math
+from .._nodes.types import Matrix, Scalar, Struct, Type, Vector, component_count, f16, f32, scalar_of, shaped
 from ._names import math_name
 from ._operators import run_time_operands
 from ._scope import Scope

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from spvfast.errors import LimitError
 
-from .._types import Array, Matrix, Type, part_count
+from .._nodes.types import Array, Matrix, Type, part_count
 from ._places import AtomicCell, Place, Rows
 from ._scope import Scope
 from ._text import Term, call, named

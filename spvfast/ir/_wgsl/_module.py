@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from spvfast.errors import LimitError, UnsupportedError, ValidationError
 
-from .._bindings import ResourceBinding, ShaderStage
-from .._module import Module
 from .._namer import NameKey
-from .._types import is_count
+from .._nodes.bindings import ResourceBinding, ShaderStage
+from .._nodes.module import Module
+from .._nodes.types import is_count
 from ._declarations import Declarations
 from ._function import FunctionPrinter
 from ._interface import Interface

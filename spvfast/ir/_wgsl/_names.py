@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .._enums import MathFunction, StorageFormat
-from .._module import Module
 from .._namer import NameKey, Namer
+from .._nodes.enums import MathFunction, StorageFormat
+from .._nodes.module import Module
 
 _KEYWORDS = """
     alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import _expressions as e
-from .._enums import BinaryOperator, RelationalFunction
-from .._infer_operators import COMPARISONS, SHIFTS
-from .._types import (
+from .._inference.operators import COMPARISONS, SHIFTS
+from .._nodes import expressions as e
+from .._nodes.enums import BinaryOperator, RelationalFunction
+from .._nodes.types import (
     Scalar,
     Type,
     Vector,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 
-from .._enums import AddressSpace, CooperativeRole
-from .._module import Module
 from .._namer import NameKey
-from .._types import Array, CooperativeMatrix, Matrix, Pending, Pointer, Scalar, Struct, Type, Vector, f16, f32
-from .._validate import validate
+from .._nodes.enums import AddressSpace, CooperativeRole
+from .._nodes.module import Module
+from .._nodes.types import Array, CooperativeMatrix, Matrix, Pending, Pointer, Scalar, Struct, Type, Vector, f16, f32
+from .._validation.module import validate
 from ._names import WgslNamer
 from ._text import braced, lacks
 

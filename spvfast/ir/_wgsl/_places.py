@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._types import Type, part_type
+from .._nodes.types import Type, part_type
 from ._output import Output
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .._expressions import Expression
-from .._types import Type
+from .._nodes.expressions import Expression
+from .._nodes.types import Type
 from ._globals import Resource
 from ._output import Output
 from ._places import Place

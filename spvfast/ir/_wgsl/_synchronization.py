@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import _statements as s
-from .._enums import Barrier, CollectiveOperation, GatherMode, SubgroupOperation
-from .._statement_rules import compare_exchange_result
-from .._types import Type, Vector, bool_, component_count, scalar_of, shaped, u32
+from .._nodes import statements as s
+from .._nodes.enums import Barrier, CollectiveOperation, GatherMode, SubgroupOperation
+from .._nodes.types import Type, Vector, bool_, component_count, scalar_of, shaped, u32
+from .._validation.statement_rules import compare_exchange_result
 from ._images import ATOMIC_NAMES
 from ._math import from_built_in_struct
 from ._memory import load

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spvfast.errors import UnsupportedError
 
-from .._expressions import Literal
+from .._nodes.expressions import Literal
 
 INDENT = "    "
 

@@ -6,12 +6,12 @@ import enum
 from collections import defaultdict
 from typing import TypeAlias
 
-from .._analysis import FunctionInfo, ModuleInfo
-from .._expressions import Access, AccessIndex, ArgumentRef, GlobalRef, ImageLoad, ImageSample, Operand
-from .._statements import AtomicOperation, Call, ImageAtomic, ImageStore, Kill
-from .._types import Pointer, Struct
-from .._validate import HANDLE_TYPES
-from .._walk import find_nodes, walk
+from .._nodes.expressions import Access, AccessIndex, ArgumentRef, GlobalRef, ImageLoad, ImageSample, Operand
+from .._nodes.statements import AtomicOperation, Call, ImageAtomic, ImageStore, Kill
+from .._nodes.types import Pointer, Struct
+from .._nodes.walk import find_nodes, walk
+from .._validation.analysis import FunctionInfo, ModuleInfo
+from .._validation.module import HANDLE_TYPES
 from ._layout import ANY_ELEMENT
 
 Holder: TypeAlias = int | tuple[FunctionInfo, int]

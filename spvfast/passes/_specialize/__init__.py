@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ..._constants import Constants
 from ..._native.chain import Pass
-from ..._numbers import word
+from ..._support.numbers import word
 from ...enums import Op
 from ...errors import ValidationError
 from ...module import Module

@@ -26,7 +26,7 @@ from spvfast._native.spelling cimport ENTRY_PLACES, naming_set
 from spvfast._native.stream cimport string_of
 from spvfast._native.symbols cimport Symbol, Symbols, create_symbols, find_symbol, reserve_number, symbol_at
 
-from spvfast._header import VERSIONS, version_word
+from spvfast._support.versions import VERSIONS, version_word
 
 
 cdef enum:
@@ -67,7 +67,7 @@ def assemble_words(bytes source not None, uint32_t version, bint keep_numbers, s
             with nogil:
                 put_instructions(&assembler, blamed_word)
         if cause is not None:
-            from spvfast._assembly_errors import error_at
+            from spvfast._support.assembly_errors import error_at
             raise error_at(source, assembler.first.text - assembler.text, cause)
         return PyBytes_FromStringAndSize(<const char*>assembler.out.words, 4 * assembler.out.count)
     finally:
@@ -105,7 +105,7 @@ cdef int refuse(
     const Assembler* a, Token token, const char* template, uint32_t kind=Kind_End, NumberForm* form=NULL
 ) except -1 with gil:
     """See `token_error` for what the template may ask for."""
-    from spvfast._assembly_errors import token_error
+    from spvfast._support.assembly_errors import token_error
     raise token_error(
         a.text, token.text - a.text, token.length, template.decode(), a.entry.name.decode() if a.entry else None,
         (kind, TABLES[kind].name.decode()), (form.width, form.is_signed, form.fraction_bits) if form else None,

@@ -299,7 +299,7 @@ cdef class Checker:
     cdef int put_as(self, Definition number_type, object value) except -1:
         if put_common_number(self.out, number_type, value):
             return 0
-        from spvfast._numbers import NumberType
+        from spvfast._support.numbers import NumberType
         if number_type.opcode == spv.OpTypeInt:
             described = NumberType("int" if number_type.detail else "uint", number_type.type)
         else:

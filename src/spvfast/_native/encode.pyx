@@ -99,7 +99,7 @@ cdef int put_text(WordBuffer* buffer, object text) except -1:
 
 
 cdef object number_type_of(object number):
-    from spvfast._numbers import NumberType
+    from spvfast._support.numbers import NumberType
     if type(number) is float:
         return NumberType("float", 32)
     kind = {"i": "int", "u": "uint", "f": "float"}.get(getattr(getattr(number, "dtype", None), "kind", None))

@@ -89,7 +89,7 @@ cdef object enum_object(uint32_t kind, uint32_t value):
 
 
 cdef object number_object(const uint32_t* number_type, object bits):
-    from spvfast._numbers import NumberType
+    from spvfast._support.numbers import NumberType
     if number_type == NULL:
         return bits
     if opcode_of(number_type) == OpTypeInt:

@@ -1,0 +1,1 @@
+"""`Builder`: a shader written as Python calls."""

@@ -1,0 +1,1 @@
+"""The types of expressions, and the values of constant ones."""

@@ -1,0 +1,1 @@
+"""The data of the IR: types, expressions, statements and modules."""

@@ -1,0 +1,1 @@
+"""The rules of the IR, and what checking them learns about a module."""
