@@ -120,6 +120,7 @@ def test_a_load_sees_the_stores_before_it_and_not_those_before_its_use():
 
 
 @pytest.mark.parametrize("bounded", [True, False])
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_code_that_cannot_run_is_still_valid(bounded):
     b = ir.Builder()
     data = b.storage("data", ir.i32)
@@ -146,6 +147,7 @@ def endless_loop():
 
 
 @pytest.mark.parametrize("rounds", [0, 5, 70_000])
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_the_loop_bound_ends_an_endless_loop(rounds):
     assert (
         run_compute(with_loop_bound(written(endless_loop(), debug=True), 0, rounds), {0: np.uint32([0])})[0] == rounds
@@ -170,10 +172,12 @@ def with_loop_bound(spirv, high, low):
     return editor.finish()
 
 
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_loop_bounding_can_be_switched_off():
     assert count(written(endless_loop(), force_loop_bounding=False), Op.BranchConditional) == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_the_deepest_nesting_and_a_long_chain_need_no_deep_stack():
     b = ir.Builder()
     data = b.storage("data", ir.u32)

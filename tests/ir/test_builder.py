@@ -370,6 +370,7 @@ def test_a_chain_of_100_000_expressions():
 
 
 @pytest.mark.parametrize("kind", ["if_", "loop", "elif_", "switch"])
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_nesting_works_up_to_the_limit(kind):
     def nest(depth):
         b = ir.Builder()

@@ -41,6 +41,7 @@ def assert_valid_or_refused_at_every_version(module, options):
 
 @settings(max_examples=50, phases=NO_SHRINKING)
 @given(modules(), options)
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_any_accepted_module_is_written_validly(module, options):
     assume(module)
     # A bounds check needs the length of a binding array.

@@ -44,6 +44,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         """The module, validated."""
         if self._emitter.blocks:
             self._emitter.fail("b.finish comes after the end of every `with` block")
+        self._emitter.check_entered(too_late=True)
         validate(self._module)
         return self._module
 

@@ -9,15 +9,15 @@ from spvfast.errors import ValidationError
 
 from .._inference.folding import fold
 from .._inference.math import SIGNATURES
-from .._inference.operators import SHIFTS, binary_type
+from .._inference.operators import NUMBERS, SHIFTS, binary_type, kind_of
 from .._inference.typifier import RULES
 from .._nodes import expressions as e
 from .._nodes.arena import Handle
-from .._nodes.enums import BinaryOperator, MathFunction
+from .._nodes.enums import BinaryOperator, MathFunction, ScalarKind
 from .._nodes.expressions import Access, Binary, Expression, Literal, Load, Operand
 from .._nodes.layout import is_device_address
 from .._nodes.literals import INTEGER_RANGES, composable_count, literal
-from .._nodes.module import GlobalVariable, Module, Override
+from .._nodes.module import Function, GlobalVariable, Module, Override
 from .._nodes.statements import Store
 from .._nodes.types import (
     Array,
@@ -44,6 +44,7 @@ from .._nodes.types import (
 from .._nodes.walk import chain_root, map_operands, operands
 from .._validation.module import OVERRIDE_NODES
 from .._validation.statement_rules import STATEMENT_RULES
+from .elements import Elements
 from .recorder import Recorder
 from .values import Composite, Operable, Place, Scope, Value
 
@@ -71,6 +72,11 @@ class Emitter(Recorder):
         super().__init__(module)
         self.write_only: set[Handle[GlobalVariable]] = set()
 
+    def begin(self, function: Function, label: str | None) -> None:
+        """Start on ``function``, which errors call ``label``; with no label it is the scratch function."""
+        super().begin(function, label)
+        self.elements = Elements(self)
+
     def wrap(self, handle: Operand) -> Value:
         """The value for an expression that has just been made."""
         ty = self.types[handle]
@@ -94,6 +100,8 @@ class Emitter(Recorder):
         if value._emitter is not self:
             self.fail(f"this {value.ty} was made by another builder")
         if value._node is None:
+            if (variable := self.elements.variable_of(value)) is not None:
+                return self.emit(Load(variable))
             self.fail(f"this {value.ty} was made in a block or function that has ended; pass it out through b.var")
         value._handle, value._scope = self.leaf(value._node), self.root
         return value._handle
@@ -279,6 +287,23 @@ class Emitter(Recorder):
         hints += [self.common_type(value) for value in values[len(hints) :]]
         return self.expression(e.Math(fun, tuple(map(self.spread, values, hints))))
 
+    def power(self, base: Any, exponent: Any) -> Value:
+        """``base ** exponent``. A whole Python number multiplies, since Pow is undefined for a negative base."""
+        count = exponent.tolist() if not isinstance(exponent, Value) and hasattr(exponent, "tolist") else exponent
+        if type(count) not in (int, float):
+            return self.math(MathFunction.Pow, base, exponent)
+        factor = self.value(base, f32)
+        is_float = kind_of(factor.ty) is ScalarKind.Float
+        is_whole = type(count) is int or (is_float and count.is_integer())
+        if not (is_whole and kind_of(factor.ty) in NUMBERS):
+            return self.math(MathFunction.Pow, factor, exponent)
+        if count < 0 and not is_float:
+            self.fail(f"{factor.ty} cannot be raised to the negative power {count}; convert it to a float first")
+        product = factor if count else self.value(1, factor.ty)
+        for bit in f"{abs(int(count)):b}"[1:]:
+            product = product * product * factor if bit == "1" else product * product
+        return 1 / product if count < 0 else product
+
     def pointer(self, value: Any) -> Operand:
         """The pointer behind a place, an element that was indexed from one, or a device address."""
         if isinstance(value, Value):
@@ -351,6 +376,7 @@ class Emitter(Recorder):
             part = self.expression(node)
             if whole._place is not None and type(node) is not e.Swizzle and part._node is None:
                 part._place = self.emit(replace(node, base=whole._place))  # type: ignore[type-var]
+                self.elements.vectors[part._place] = whole
             return part
         if type(node) is e.Swizzle:
             return self.expression(e.Swizzle(self.handle(self.load(base)), node.pattern))
@@ -366,9 +392,16 @@ class Emitter(Recorder):
         """Assign to an element, member, component or swizzle of a place."""
         base, ty = self._base(whole) if type(whole.ty) is Pointer else (self.pointer(whole), whole.ty)
         node = self._access(base, ty, index)
-        if not isinstance(node, e.Swizzle):
-            return self.store(self.emit(node), value)
+        if isinstance(node, e.Swizzle):
+            self._store_swizzle(base, ty, node, value)
+        else:
+            self.store(self.emit(node), value)
+        if whole._place is not None and type(ty) is Vector and whole.ty is ty:
+            self.elements.reread(whole, node)
+
+    def _store_swizzle(self, base: Operand, ty: Type, node: e.Swizzle, value: Operable) -> None:
         assert isinstance(ty, Vector)
+        index = "".join("xyzw"[component] for component in node.pattern)
         needed = shaped(ty.scalar, len(node.pattern))
         source = self.spread(value, needed)
         if self.types[source] is not needed or len(set(node.pattern)) < len(node.pattern):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from .._nodes.types import Scalar, Type, bool_, i32, plain_int, u32
 from .._validation.body import check_cases
 from .._validation.module import check_local
 from .emitter import Emitter
+from .endless import LoopStudy
+from .opening import opens_block
 from .recorder import Body, OpenIf
 from .values import Operable, Value
 
@@ -55,14 +58,14 @@ class FlowMethods:
         emitter.checked(expect, "the condition", emitter.types[handle], bool_)
         return handle
 
-    @contextmanager
+    @opens_block
     def block(self) -> Iterator[None]:
         """A scope of its own."""
         with self._emitter.block("block") as block:
             yield
         self._emitter.add(s.Block(block.body()))
 
-    @contextmanager
+    @opens_block
     def if_(self, condition: Operable) -> Iterator[None]:
         """Run the block if ``condition`` is true."""
         handle = self._condition(condition)
@@ -84,7 +87,7 @@ class FlowMethods:
         del statements[end:]
         return last, prelude
 
-    @contextmanager
+    @opens_block
     def elif_(self, condition: Operable) -> Iterator[None]:
         """Run the block if no earlier arm ran and ``condition``, which is only computed then, is true."""
         handle = self._condition(condition)
@@ -93,7 +96,7 @@ class FlowMethods:
             yield
         chain.arms.append((prelude, handle, block.body()))
 
-    @contextmanager
+    @opens_block
     def else_(self) -> Iterator[None]:
         """Run the block if no arm of the ``if_`` before it ran."""
         chain, prelude = self._last_if("else_", s.SourceLine)
@@ -101,16 +104,36 @@ class FlowMethods:
             yield
         chain.otherwise = prelude + block.body()
 
-    @contextmanager
+    @opens_block
     def loop(self) -> Iterator[None]:
-        """Repeat the block until ``break_``, ``break_if`` or ``return_``."""
+        """Repeat the block until ``break_``, ``break_if`` or ``return_``. One that cannot end gives a warning."""
+        first = len(self._emitter.nodes)
+        with self._loop():
+            yield
+        self._warn_if_endless(first)
+
+    @contextmanager
+    def _loop(self) -> Iterator[None]:
         loop = _OpenLoop()
         self._emitter.current()
         with self._emitter.block("loop", loop) as block:
             yield
         self._emitter.add(s.Loop(block.body(), loop.continuing, loop.break_if))
 
-    @contextmanager
+    def _warn_if_endless(self, first: int) -> None:
+        """Look at the loop that has just ended, whose expressions start at the number ``first``."""
+        emitter = self._emitter
+        loop = emitter.current().statements[-1]
+        assert isinstance(loop, s.Loop)
+        if LoopStudy(emitter.typifier, loop, first).cannot_end():
+            message = (
+                f"{emitter.label}: this loop cannot end, since it changes nothing that decides when it stops. "
+                "`n = n + 1` only rebinds the Python name; make n with b.var, and write `n += 1` or `n.store(...)`"
+            )
+            # Between here and the user's `with` are the block's method and Opening.__exit__.
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+
+    @opens_block
     def continuing(self) -> Iterator[None]:
         """The last thing in a ``loop``: what runs between rounds, after ``continue_`` too."""
         body = self._emitter.current()
@@ -121,16 +144,18 @@ class FlowMethods:
         body.construct.continuing = block.body()
         body.closed_to = "nothing can follow b.continuing in its loop"
 
-    @contextmanager
+    @opens_block
     def while_(self, condition: Callable[[], Operable]) -> Iterator[None]:
         """Repeat the block while ``condition()`` is true: ``with b.while_(lambda: n > 1)``."""
         if not callable(condition):
             self._emitter.fail("b.while_ computes its condition for each round, so give it a function: lambda: ...")
-        with self.loop():
+        first = len(self._emitter.nodes)
+        with self._loop():
             self.break_if(~self._emitter.wrap(self._condition(condition())))
             yield
+        self._warn_if_endless(first)
 
-    @contextmanager
+    @opens_block
     def for_range(
         self, start: Value | int, stop: Value | int | None = None, step: Value | int = 1, *, name: str = "i"
     ) -> Iterator[Value]:
@@ -145,7 +170,7 @@ class FlowMethods:
         down = not isinstance(step, Value) and step < 0
         limit, stride = emitter.value(stop, ty), emitter.value(-step if down else step, ty)
         counter = self.var(start, ty, name=name)
-        with self.loop():
+        with self._loop():
             body = emitter.current()
             body.kind = "for_range"
             index = counter.load()
@@ -192,15 +217,17 @@ class FlowMethods:
         """Leave the innermost loop or switch if ``condition`` is true. In ``continuing`` it must come last."""
         block = self._emitter.current()
         if block.kind != "continuing":
-            with self.if_(condition):
+            handle = self._condition(condition)
+            with self._emitter.block("if_") as arm:
                 self.break_()
+            self._emitter.add(OpenIf([((), handle, arm.body())]))
             return
         if block.closed_to:
             self._emitter.fail(block.closed_to)
         block.construct.break_if = self._condition(condition)
         self._emitter.current().closed_to = "nothing can follow b.break_if in b.continuing"
 
-    @contextmanager
+    @opens_block
     def switch(self, selector: Operable) -> Iterator[None]:
         """Choose among the ``case`` and ``default`` blocks within by an i32 or u32. The default may be left out."""
         emitter = self._emitter
@@ -216,7 +243,7 @@ class FlowMethods:
         emitter.checked(check_cases, emitter.types[handle], tuple(cases))
         emitter.add(s.Switch(handle, tuple(cases)))
 
-    @contextmanager
+    @opens_block
     def case(self, value: int | None, *more: int | None, fall_through: bool = False) -> Iterator[None]:
         """The block for these values of the selector, None being the default. It does not run on unless told to."""
         switch = self._emitter.current()
@@ -228,7 +255,7 @@ class FlowMethods:
         switch.construct += [s.SwitchCase(label, (), fall_through=True) for label in shared]
         switch.construct.append(s.SwitchCase(last, block.body(), fall_through))
 
-    @contextmanager
+    @opens_block
     def default(self, *, fall_through: bool = False) -> Iterator[None]:
         """The block for the values that no ``case`` has."""
         with self.case(None, fall_through=fall_through):

@@ -21,6 +21,7 @@ from .._validation.module import check_argument, check_result
 from .._validation.statement_rules import check_text
 from .emitter import Emitter
 from .flow import FlowMethods
+from .opening import Opening, opens_block
 from .recorder import OpenBlock
 from .values import Operable, Place, Value
 
@@ -42,7 +43,11 @@ class Callee:
         types = [argument.ty for argument in emitter.module.functions[self.handle].arguments]
         if len(arguments) != len(types):
             emitter.fail(f"{self.name!r} takes {len(types)} arguments, not {len(arguments)}")
-        return emitter.statement(Call(self.handle, tuple(map(self._pass, arguments, types))))
+        result = emitter.statement(Call(self.handle, tuple(map(self._pass, arguments, types))))
+        for argument, ty in zip(arguments, types, strict=True):
+            if isinstance(argument, Value) and isinstance(ty, Pointer) and argument.ty is ty.base:
+                emitter.elements.reread(argument, certain=False)
+        return result
 
     def _pass(self, argument: Operable, ty: Type) -> Operand:
         if not isinstance(ty, Pointer) or (isinstance(argument, Value) and argument.ty is ty):
@@ -86,7 +91,7 @@ class FunctionMethods(FlowMethods):
         finally:
             emitter.begin(Function(), None)
 
-    @contextmanager
+    @opens_block
     def function(
         self,
         name: str,
@@ -120,8 +125,10 @@ class FunctionMethods(FlowMethods):
         value._scope = emitter.root
         return value
 
-    @contextmanager
-    def _entry_point(self, name: str, stage: ShaderStage, **options: Any) -> Iterator[None]:
+    def _entry_point(self, name: str, stage: ShaderStage, **options: Any) -> Opening[None]:
+        return Opening(self._emitter, stage.name.lower(), lambda: self._open_stage(name, stage, options))
+
+    def _open_stage(self, name: str, stage: ShaderStage, options: dict[str, Any]) -> Iterator[None]:
         emitter, function = self._emitter, Function(name)
         emitter.checked(check_text, "the name", name)
         entry = _OpenEntryPoint(stage, InterfaceValidator(stage, "input"), InterfaceValidator(stage, "output"))

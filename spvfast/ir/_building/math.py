@@ -204,8 +204,8 @@ class MathMethods:
         return self._emitter.math(MathFunction.Log2, x)
 
     def pow(self, x: Operable, y: Operable) -> Value:
-        """``x`` to the power ``y``; undefined for a negative ``x``."""
-        return self._emitter.math(MathFunction.Pow, x, y)
+        """``x ** y``. A whole Python number for ``y`` multiplies; any other is undefined for a negative ``x``."""
+        return self._emitter.power(x, y)
 
     def sqrt(self, x: Operable) -> Value:
         """The square root."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -45,6 +46,8 @@ class OpenBlock:
     scope: Scope
     depth: int
     construct: Any = None
+    first: int = 0
+    """The number of the first expression that was made in it."""
     statements: list[Statement] = field(default_factory=list)
     closed_to: str | None = None
     """Why no more statements can be added, if none can."""
@@ -61,6 +64,8 @@ class Recorder:
         self.module = module
         self.line: SourceLine | None = None
         self.blocks: list[OpenBlock] = []
+        self.unentered: dict[weakref.ref[Any], str] = {}
+        """The blocks that a method has returned and no ``with`` has entered, each with the name of that method."""
         self.root = self.scope = Scope(None)
         self.begin(Function(), None)
 
@@ -78,6 +83,16 @@ class Recorder:
         place = " at ".join(str(part) for part in (self.label, self.line) if part)
         raise kind(f"{place}: {message}" if place else str(message)) from None
 
+    def fail_for_lack_of_with(self, method: str) -> NoReturn:
+        """Raise for a block that was asked for and not entered."""
+        self.fail(f"b.{method}(...) does nothing without `with`; write `with b.{method}(...):` and indent its block")
+
+    def check_entered(self, *, too_late: bool = False) -> None:
+        """Raise for a block that can no longer be entered: one that was dropped or, if it is ``too_late``, any."""
+        for opening in self.unentered:
+            if too_late or opening() is None:
+                self.fail_for_lack_of_with(self.unentered.pop(opening))
+
     def checked(self, rule: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call ``rule``, adding the place to any ValidationError."""
         try:
@@ -93,6 +108,8 @@ class Recorder:
         """The innermost block, with all that has been computed so far emitted."""
         if not self.blocks:
             self.fail("this needs a function; put it inside `with b.compute(...)`, b.function or the like")
+        if self.unentered:
+            self.check_entered()
         block = self.blocks[-1]
         if self.unemitted is not None:
             start, self.unemitted = self.unemitted, None
@@ -120,7 +137,7 @@ class Recorder:
         depth = self.current().depth + levels if self.blocks else 0
         if depth > MAX_NESTING:
             raise LimitError(f"{self.label}: blocks are nested more than {MAX_NESTING} deep, which is the limit")
-        outer, block = self.scope, OpenBlock(kind, Scope(self.root.owner), depth, construct)
+        outer, block = self.scope, OpenBlock(kind, Scope(self.root.owner), depth, construct, len(self.nodes))
         if self.line and kind in ("function", "case"):
             block.statements.append(self.line)
         self.blocks.append(block)

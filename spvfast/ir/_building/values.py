@@ -45,8 +45,9 @@ class Value:
     """An expression of type ``ty``. Only a :class:`Builder` makes these.
 
     The operators are the shader's: integer ``/`` truncates and ``%`` has the sign of the dividend. A scalar goes with
-    each component of a vector. Use ``&``, ``|`` and ``~`` on bools. Components, swizzles and members are attributes;
-    ``value["size"]`` reaches a member whose name is taken.
+    each component of a vector. ``**`` with a whole Python number multiplies, so the base may be negative.
+    Use ``&``, ``|`` and ``~`` on bools. Components, swizzles and members are attributes; ``value["size"]`` reaches a
+    member whose name is taken.
     """
 
     __slots__ = ("_emitter", "_handle", "_node", "_place", "_scope", "ty")
@@ -97,6 +98,8 @@ class Value:
     def store(self, value: Operable) -> None:
         """Write ``value`` to the variable, element or device address."""
         self._emitter.store(self._emitter.pointer(self), value)
+        if type(self.ty) is not Pointer:
+            self._emitter.elements.reread(self)
 
     def astype(self, ty: Type) -> Value:
         """Converted to ``ty``. A scalar type converts each component."""
@@ -155,7 +158,7 @@ class Value:
         return self._emitter.math(MathFunction.Abs, self)
 
     def __pow__(self, other: Operable) -> Value:
-        return self._emitter.math(MathFunction.Pow, self, other)
+        return self._emitter.power(self, other)
 
     def __rpow__(self, other: Operable) -> Value:
         return self._emitter.math(MathFunction.Pow, other, self)

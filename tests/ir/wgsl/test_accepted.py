@@ -36,6 +36,7 @@ def test_a_producers_shaders_are_printed_as_the_manual_says(producer):
     assert row in (ROOT / "docs" / "wgsl.md").read_text(encoding="utf-8"), row
 
 
+@pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_random_modules_are_accepted_or_refused():
     assert sum(is_printed(module) for seed in range(50) if (module := mild_jumble(seed, 20))) > 8
 
