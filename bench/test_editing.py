@@ -102,6 +102,31 @@ def test_entry_points_that_share_a_deep_chain_of_calls(growth):
     growth("10x the entry points over 10x the calls: list, reflect and remove", job(2_000), job(20_000), most=15)
 
 
+@pytest.mark.parametrize("opcode", [Op.Phi, Op.Switch, Op.TypeStruct], ids=str)
+def test_setting_each_operand_of_one_instruction(growth, opcode):
+    def job(count):
+        b = spvfast.Builder()
+        u32, void = b.type_int(32, 0), b.type_void()
+        one = b.constant(u32, 1)
+        b.type_struct(*[u32] * (2 * count))
+        b.function(void, FunctionControl.NONE, b.type_function(void))
+        label = b.label()
+        b.phi(u32, *[(one, label)] * count)
+        b.switch(one, label, *[(case, label) for case in range(count)])
+        b.function_end()
+        [target] = b.finish().find(opcode)
+
+        def run():
+            editor = target.module.edit()
+            for position, value in enumerate(target.operands):
+                editor.set_operand(target, position, value)
+            editor.finish()
+
+        return run
+
+    growth(f"set_operand on each operand of an Op{opcode}, 30,000 / 3,000 pairs", job(3_000), job(30_000), most=15)
+
+
 def test_builder(benchmark, report):
     count = len(benchmark.pedantic(build, (5_000,), rounds=5))
     report("Builder, per instruction", f"{benchmark.stats.stats.min / count * 1e9:.0f} ns")

@@ -1,5 +1,7 @@
 """Let debug information outlive the functions, variables and values that it describes."""
 
+from functools import cache
+
 from .._native.splice import undefined_uses
 from ..enums import Op
 from ..module import Id, Instruction, Module
@@ -13,7 +15,8 @@ _DEBUG_INFO_NONE = 0
 
 def forget_subjects(module: Module) -> Module:
     """Take the ids that nothing defines out of the debug information that only describes them."""
-    stale = [user for id, user in undefined_uses(module) if _subject_of(user) == id]
+    subject_of = cache(_subject_of)  # One long instruction may use many such ids.
+    stale = [user for id, user in undefined_uses(module) if subject_of(user) == id]
     if not stale:
         return module
     recorder = Recorder(module)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -19,12 +19,15 @@ from ..structure import Block, EntryPoint, Function
 # those are over, so it goes to BODY at the last of them.
 BEFORE, INSTEAD, AFTER, BODY, PLACES = range(5)
 
+# No instruction has this many fixed operands, so those from here on are a list of like operands, or of like pairs.
+_LIST_START = 48
+
 
 class _Change(NamedTuple):
     """What an instruction of the source has been changed to."""
 
     result_type: Id | None
-    operands: tuple[object, ...]
+    operands: list[object]
 
 
 class Recorder(Writer):
@@ -38,6 +41,9 @@ class Recorder(Writer):
         self._outline = module._structure.outline
         self._fragments: dict[int, Fragment] = defaultdict(Fragment)  # By index * PLACES + place.
         self._changes: dict[int, _Change] = {}
+        self._accepted: dict[int, set[Hashable]] = {}  # By index: the kinds of value that its long list has taken.
+        self._unwritten: dict[int, Instruction] = {}  # By index: those whose fragment lags behind their change.
+        self._switches_on: dict[object, set[int]] = defaultdict(set)  # The unwritten switches, by selector.
         self._replaced: set[int] = set()
         self._substitutes: dict[int, int] = {}
 
@@ -119,15 +125,27 @@ class Recorder(Writer):
     def set_operand(self, instruction: Instruction, position: int, value: object) -> None:
         """Change ``instruction.operands[position]``."""
         change = self._current(instruction)
-        operands = list(change.operands)
-        if not -len(operands) <= position < len(operands):
-            raise ValidationError(f"{instruction!r} has {len(operands)} operand(s), so none at position {position}")
+        count = len(change.operands)
+        if not -count <= position < count:
+            raise ValidationError(f"{instruction!r} has {count} operand(s), so none at position {position}")
+        kind = self._kind_in_list(instruction, position % count, value)
+        accepted = self._accepted.get(instruction.index, set())
+        if kind in accepted:
+            # Writing a long instruction again for each of its operands would take quadratic time.
+            change.operands[position] = value
+            self._unwritten[instruction.index] = instruction
+            if instruction.opcode is Op.Switch:
+                self._switches_on[change.operands[0]].add(instruction.index)
+            return
+        operands = change.operands.copy()
         operands[position] = value
-        self._change(instruction, _Change(change.result_type, tuple(operands)))
+        self._change(instruction, _Change(change.result_type, operands))
+        if kind is not None:
+            self._accepted[instruction.index] = accepted | {kind}
 
     def set_operands(self, instruction: Instruction, operands: Iterable[object]) -> None:
         """Change all of ``instruction.operands``, and their number too."""
-        self._change(instruction, _Change(self._current(instruction).result_type, tuple(operands)))
+        self._change(instruction, _Change(self._current(instruction).result_type, list(operands)))
 
     def set_result_type(self, instruction: Instruction, result_type: Id) -> None:
         """Change ``instruction.result_type``."""
@@ -142,7 +160,7 @@ class Recorder(Writer):
         interface lists stay with `old`.
         """
         for id in (old, new):
-            if type(id) is not Id or not (self._ids.first_new <= id < self._ids.bound or self._module.definition(id)):
+            if type(id) is not Id or not self._has_id(id):
                 raise ValidationError(f"replace_uses() needs two Ids of this module, and {id!r} is none")
         if not self._substitutes:
             require_known(self._module, "replace_uses")
@@ -155,11 +173,12 @@ class Recorder(Writer):
     def copy(self, instruction: Instruction, *, id: Id | None = None) -> Id | None:
         """Write an instruction of the source again, here, and return the copy's result id."""
         self._index_of(instruction)
-        return self._write(instruction.opcode, _Change(instruction.result_type, instruction.operands), id)
+        return self._write(instruction.opcode, _Change(instruction.result_type, list(instruction.operands)), id)
 
     def _splice(self, *, settle: bool) -> Module:
         """`settle`: the edits may call for another order of the globals, or for longer interfaces."""
         self._require_closed_functions()
+        self._write_out(list(self._unwritten))
         substitutes = {old: self._substitute_for(old) for old in self._substitutes}
         for old, new in substitutes.items():
             if not self._defining_opcode(new):
@@ -205,7 +224,25 @@ class Recorder(Writer):
 
     def _current(self, instruction: Instruction) -> _Change:
         change = self._changes.get(self._index_of_present(instruction))
-        return change or _Change(instruction.result_type, instruction.operands)
+        return change or _Change(instruction.result_type, list(instruction.operands))
+
+    def _kind_in_list(self, instruction: Instruction, position: int, value: object) -> Hashable:
+        """All that decides whether a long list of operands takes this value, or None if more than that decides."""
+        if position < _LIST_START or instruction.opcode is Op.TypeFunction:  # A function type must also be unique.
+            return None
+        if type(value) is int:
+            return position % 2, int, value < 0, max(value, ~value).bit_length()
+        if type(value) is not Id:
+            return None
+        return (position % 2, Id, self._defining_opcode(value)) if self._has_id(value) else None
+
+    def _has_id(self, id: Id) -> bool:
+        return self._ids.first_new <= id < self._ids.bound or self._module.definition(id) is not None
+
+    def _write_out(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            if instruction := self._unwritten.get(index):
+                self._change(instruction, self._changes[index])
 
     def _change(self, instruction: Instruction, change: _Change) -> None:
         earlier = self._changes.get(instruction.index)
@@ -238,6 +275,10 @@ class Recorder(Writer):
         return result
 
     def _discard(self, instruction: Instruction) -> None:
+        # The width of a switch's literals comes from its selector, so it must be written while that is defined.
+        self._write_out(self._switches_on.pop(instruction.result_id, ()))
+        self._unwritten.pop(instruction.index, None)
+        self._accepted.pop(instruction.index, None)
         if self._changes.pop(instruction.index, None):
             self._empty(instruction.index * PLACES + INSTEAD)
         if not self._dropped[instruction.index]:

@@ -348,3 +348,60 @@ def test_a_place_of_the_wrong_kind_is_a_type_error(module):
         module.edit().at_start(module.entry_points[0])
     with pytest.raises(TypeError, match="takes a block, not <Function"):
         module.edit().at_end(module.functions[0])
+
+
+CASES = range(100)
+
+
+def wide_switch(literal=lambda case: case, value=lambda case: "%4"):
+    """The shader, with a switch and a phi of a hundred cases."""
+    targets = " ".join(f"{literal(case)} %{100 + case}" for case in CASES)
+    blocks = "".join(f"%{100 + case} = OpLabel OpBranch %25 " for case in CASES)
+    values = " ".join(f"{value(case)} %{100 + case}" for case in CASES)
+    start, stop = SHADER.index("OpSwitch"), SHADER.index("OpStore")
+    code = f"OpSwitch %23 %25 {targets} {blocks} %25 = OpLabel %26 = OpPhi %3 {values} %4 %21 "
+    return SHADER[:start] + code + SHADER[stop:]
+
+
+def test_each_operand_of_a_long_instruction_can_be_set(assemble):
+    editor = assemble(wide_switch()).edit()
+    [switch], [phi] = editor.module.find(Op.Switch), editor.module.find(Op.Phi)
+    for case in CASES:
+        editor.set_operand(phi, 2 * case, SUM)
+        editor.set_operand(switch, 2 + 2 * case, 1000 + case)
+    assert editor.finish() == assemble(wide_switch(literal=lambda case: 1000 + case, value=lambda case: "%23"))
+    editor.set_operand(phi, -4, FOUR)
+    editor.set_operand(phi, -6, FOUR)
+    assert editor.finish().find(Op.Phi)[0].operands[-8::2] == (SUM, FOUR, FOUR, FOUR)
+
+
+def test_a_long_instruction_refuses_a_wrong_operand_at_once(assemble):
+    editor = assemble(wide_switch()).edit()
+    [switch], [phi] = editor.module.find(Op.Switch), editor.module.find(Op.Phi)
+    for position in 100, 102:
+        editor.set_operand(phi, position, SUM)
+        editor.set_operand(switch, position, 2**32 - position)
+    before = editor.finish()
+    wrong = [
+        (phi, 105, SUM),
+        (phi, 104, U32),
+        (phi, 104, Id(9999)),
+        (phi, 104, 4),
+        (switch, 104, 2**32),
+        (switch, 104, -1),
+    ]
+    for instruction, position, value in wrong:
+        with pytest.raises(ValidationError):
+            editor.set_operand(instruction, position, value)
+    assert editor.finish() == before
+
+
+def test_a_long_switch_keeps_its_changes_when_its_selector_goes(assemble):
+    editor = assemble(wide_switch()).edit()
+    [switch] = editor.module.find(Op.Switch)
+    for case in CASES:
+        editor.set_operand(switch, 2 + 2 * case, 1000 + case)
+    editor.replace_uses(SUM, FOUR)
+    editor.remove(editor.module.definition(SUM))
+    operands = editor.finish().find(Op.Switch)[0].operands
+    assert (operands[0], operands[2::2]) == (FOUR, tuple(range(1000, 1100)))
