@@ -1,5 +1,6 @@
 import itertools
 import multiprocessing
+import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cache
@@ -137,7 +138,36 @@ def test_a_process_pool_is_an_executor():
 def test_a_dask_cluster_is_an_executor():
     distributed = pytest.importorskip("distributed")
     with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
-        check_executor(client.get_executor(pure=False))
+        check_executor(client.get_executor())
+
+
+def test_dask_never_takes_one_batch_for_an_earlier_one(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    path = tmp_path / "changing.spv"
+    with distributed.Client(processes=False, protocol="inproc://", dashboard_address=None) as client:
+        executor, submit, held = client.get_executor(), client.submit, []
+        # A cluster forgets a task some time after its last future has gone. This makes that time long.
+        client.submit = lambda *arguments, **options: held.append(submit(*arguments, **options)) or held[-1]
+        with pytest.raises(FileNotFoundError):
+            SHIP.map([path] * 20, executor=executor)
+        for source, expected in zip(PATHS, shipped(), strict=True):
+            path.write_bytes(source.read_bytes())
+            assert SHIP.map([path] * 20, executor=executor) == [expected] * 20
+
+
+WAIT_ON_A_PIPE = """
+import signal, sys, spvfast
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+results = spvfast.Pipeline().imap(sys.argv[1:], workers=2)
+next(results)
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+next(results)
+"""
+
+
+def test_ctrl_c_ends_a_batch_that_waits_on_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert b"KeyboardInterrupt" in run_python("-c", WAIT_ON_A_PIPE, PATHS[0], tmp_path / "pipe").stderr
 
 
 class Repeat(Pass):

@@ -8,12 +8,12 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from .._native.batch import all_native, run_batch
 from ..errors import Error
 from ..module import Module
-from .files import read_file
+from .files import may_wait, read_file
 
 if TYPE_CHECKING:
     from .._native.module import Data
@@ -23,6 +23,8 @@ Input: TypeAlias = "str | os.PathLike[str] | Module | Data"
 _Item: TypeAlias = str | bytes | Module | Error
 _Outcome: TypeAlias = Module | Error
 _Finished: TypeAlias = Generator[tuple[list[_Item], list[_Outcome]], None, None]
+_Chunk = TypeVar("_Chunk")
+_Result = TypeVar("_Result")
 
 # A chunk is large enough to hide the cost of handing it over, and small enough to keep little in flight.
 _CHUNK_BYTES = 1 << 20
@@ -53,9 +55,9 @@ def stream_results(
     if isinstance(inputs, str | bytes | bytearray | memoryview | os.PathLike | Module):
         raise TypeError(f"inputs is a single {type(inputs).__name__}, but it must be an iterable of them")
     workers = workers or core_count()
-    work, chunks = partial(_run_chunk, passes), _chunks(iter(inputs), workers)
+    work, chunks = partial(run_chunk, passes), _chunks(iter(inputs), workers)
     if executor is not None:
-        finished = _on_executor(executor, work, chunks, workers)
+        finished = on_executor(executor, work, chunks, workers)
     elif workers > 1:
         finished = _on_threads(work, chunks, workers)
     else:
@@ -113,18 +115,26 @@ def _snapshot(source: Input) -> _Item:
 def _on_threads(
     work: Callable[[list[_Item]], list[_Outcome]], chunks: Iterator[list[_Item]], workers: int
 ) -> _Finished:
-    with ThreadPoolExecutor(workers, thread_name_prefix="spvfast") as pool:
-        yield from _on_executor(pool, work, chunks, workers)
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="spvfast")
+    with pool, closing(on_executor(pool, partial(_unless_it_may_wait, work), chunks, workers)) as finished:
+        for chunk, outcomes in finished:
+            yield chunk, work(chunk) if outcomes is None else outcomes
 
 
-def _on_executor(
-    executor: Executor, work: Callable[[list[_Item]], list[_Outcome]], chunks: Iterator[list[_Item]], workers: int
-) -> _Finished:
-    pending: deque[tuple[list[_Item], Future[list[_Outcome]]]] = deque()
+def _unless_it_may_wait(work: Callable[[list[_Item]], list[_Outcome]], chunk: list[_Item]) -> list[_Outcome] | None:
+    """Ctrl-C cannot end a worker thread that waits on a pipe, so such a chunk is left to the caller's thread."""
+    return None if any(isinstance(item, str) and may_wait(item) for item in chunk) else work(chunk)
+
+
+def on_executor(
+    executor: Executor, work: Callable[[_Chunk], _Result], chunks: Iterator[_Chunk], workers: int
+) -> Generator[tuple[_Chunk, _Result], None, None]:
+    """Each chunk with its result, in order. Only a few chunks per worker are in flight at a time."""
+    pending: deque[tuple[_Chunk, Future[_Result]]] = deque()
     try:
         while True:
             for chunk in islice(chunks, _CHUNKS_PER_WORKER * workers - len(pending)):
-                pending.append((chunk, executor.submit(work, chunk)))
+                pending.append((chunk, executor.submit(_run_task, work, chunk, os.urandom(16))))
             if not pending:
                 return
             chunk, future = pending.popleft()
@@ -134,7 +144,18 @@ def _on_executor(
             future.cancel()
 
 
-def _run_chunk(passes: Passes, chunk: list[_Item]) -> list[_Outcome]:
+def _run_task(work: Callable[[_Chunk], _Result], chunk: _Chunk, unique: bytes) -> _Result:
+    """Dask takes calls with equal arguments for one task, whose result may be stale or cancelled. `unique` stops it."""
+    return work(chunk)
+
+
+def is_native(passes: Passes) -> bool:
+    """Whether these passes run without the GIL, so that threads pay."""
+    return all_native(passes)
+
+
+def run_chunk(passes: Passes, chunk: Iterable[_Item]) -> list[_Outcome]:
+    """The result for each path, binary or module. An Error among the inputs is its own result."""
     items = [_read(item) if isinstance(item, str) else item for item in chunk]
     if all_native(passes):
         return run_batch(Module, passes, items)

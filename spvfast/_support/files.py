@@ -10,9 +10,9 @@ from ..errors import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeAlias
+    from typing import Any, TypeAlias
 
-    from _typeshed import ReadableBuffer, SupportsRead
+    from _typeshed import ReadableBuffer, SupportsRead, SupportsWrite
 
     Path: TypeAlias = str | os.PathLike[str]
 
@@ -34,26 +34,87 @@ def read_stream(file: SupportsRead[bytes]) -> bytes:
     if isinstance(file, io.TextIOBase):
         raise TypeError("the file is open in text mode; open it with 'rb'")
     whole = io.BytesIO()
-    while chunk := file.read(_CHUNK_SIZE):
-        _check_size(whole.tell() + len(chunk))
-        whole.write(chunk)
+    while (chunk := file.read(_CHUNK_SIZE)) != b"":
+        if chunk is None:
+            _wait_until_ready([file], [])
+        else:
+            _check_size(whole.tell() + len(chunk))
+            whole.write(chunk)
     return whole.getvalue()
 
 
-def write_file(path: Path, data: ReadableBuffer) -> None:
-    """Replace the file in one step, keeping its permissions and any link to it. Devices and pipes are written to."""
+def may_wait(path: Path) -> bool:
+    """Whether reading it can wait for another program, as with a pipe or a terminal."""
     try:
-        mode = os.stat(path).st_mode
-    except FileNotFoundError:
-        mode = None
-    try:
-        if mode is None or stat.S_ISREG(mode):
-            _replace(os.path.realpath(path) if os.path.islink(path) else path, data, mode)
+        return not stat.S_ISREG(os.stat(path).st_mode)
+    except OSError:
+        return False
+
+
+def write_stream(file: SupportsWrite[Any], data: ReadableBuffer) -> None:
+    """Write all of the data. An unbuffered file may take only a part of it in each call."""
+    if not isinstance(file, io.RawIOBase):
+        file.write(data)
+        return
+    rest = memoryview(data).cast("B")
+    while rest:
+        count = file.write(rest)
+        if count is None:
+            _wait_until_ready([], [file])
         else:
-            with open(path, "wb") as file:
-                file.write(data)
+            rest = rest[count:]
+
+
+def _wait_until_ready(readers: list[Any], writers: list[Any]) -> None:
+    """A parent process may have left a shared pipe in non-blocking mode, where "not yet" is no end and no failure."""
+    import select
+
+    select.select(readers, writers, [])
+
+
+def write_file(path: Path, data: ReadableBuffer, *, only_if_changed: bool = False) -> bool:
+    """Replace the file in one step, keeping its permissions and any link to it. Return False if it was left alone.
+
+    Devices, pipes and the names of open files, such as /dev/stdout, are written to and never replaced.
+    """
+    try:
+        return _write(os.fspath(path), data, only_if_changed)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # Not the temporary file's name.
+
+
+def _write(path: str, data: ReadableBuffer, only_if_changed: bool) -> bool:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        status = None
+    is_link = os.path.islink(path)
+    stream = _open_file_behind(path) if is_link or path.startswith("/dev/fd/") else None
+    if stream is not None or (status and not stat.S_ISREG(status.st_mode)):
+        with stream or open(path, "wb", buffering=0) as file:
+            write_stream(file, data)
+    elif only_if_changed and status and status.st_size == memoryview(data).nbytes and _holds(path, data):
+        return False
+    else:
+        _replace(os.path.realpath(path) if is_link else path, data, status.st_mode if status else None)
+    return True
+
+
+def _open_file_behind(path: str) -> io.FileIO | None:
+    """The open file that a path such as /dev/stdout stands for. Opening it anew would lose its position."""
+    while True:
+        folder, name = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+        if name.isdecimal() and folder.startswith(("/dev/", "/proc/")) and folder.endswith("/fd"):
+            is_ours = folder == "/dev/fd" or folder.startswith(os.path.realpath("/proc/self") + "/")
+            return io.FileIO(int(name), "w", closefd=False) if is_ours else io.FileIO(path, "a")
+        if not os.path.islink(path):
+            return None
+        path = os.path.join(folder, os.readlink(path))
+
+
+def _holds(path: str, data: ReadableBuffer) -> bool:
+    with open(path, "rb", buffering=0) as file:
+        return file.read() == bytes(data)
 
 
 def _replace(path: Path, data: ReadableBuffer, mode: int | None) -> None:
