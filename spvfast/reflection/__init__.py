@@ -3,7 +3,8 @@
 from ._entry_points import EntryPoint, KernelArgument, Mode
 from ._facts import Reflection, reflect
 from ._interface import Variable
-from ._merge import LayoutBinding, PipelineLayout, Problem, PushConstantRange, merge
+from ._merge import LayoutBinding, PipelineLayout, PushConstantRange, merge
+from ._problems import Problem
 from ._resources import Access, Block, Descriptor
 from ._specialization import MapEntry, SpecConstant, SpecializationInfo
 from ._types import Array, Image, Matrix, Member, Opaque, Pointer, Scalar, Struct, Type, Vector

@@ -45,6 +45,21 @@ def sized_dtype(struct: Struct, length: int) -> DType:
     return struct_dtype(struct, operator.index(length))
 
 
+def shifted_dtype(struct: Struct, shift: int) -> DType:
+    """The struct's dtype behind `shift` bytes of padding."""
+    if not shift:
+        return struct.dtype
+    _check_size(shift + struct.dtype.itemsize, f"the struct %{struct.id}")
+    return _padded(struct.dtype, shift, shift + struct.dtype.itemsize)
+
+
+def _padded(element: DType, shift: int, size: int) -> DType:
+    """A value that is no struct becomes the field `value` of one."""
+    fields = element.fields or {"value": (element, 0)}
+    formats, offsets = [field[0] for field in fields.values()], [field[1] + shift for field in fields.values()]
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
+
+
 def value_dtype(type: Type, place: str) -> DType:
     """For a value that is in no struct."""
     return _dtype(type, Member(None, type, 0, type.size), 0, place)
@@ -98,9 +113,7 @@ def _repeated(element: DType, count: int, stride: int | None, place: str) -> DTy
         raise ValidationError(f"{place} has {found}, but its elements take {element.itemsize} bytes")
     _check_size(max(count, 1) * stride, place)
     if stride > element.itemsize:
-        fields = element.fields or {"value": (element, 0)}
-        formats, offsets = zip(*(field[:2] for field in fields.values()), strict=True)
-        element = np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": stride})
+        element = _padded(element, 0, stride)
     if element.ndim >= _MAX_AXES - 1:
         raise LimitError(f"{place} has arrays nested more than {_MAX_AXES - 1} deep, which numpy cannot hold")
     return np.dtype((element.base, (count, *element.shape)))

@@ -119,17 +119,23 @@ class EntryPoint:
 
     @cached_property
     def _access(self) -> dict[int, int]:
+        """The access bits of each variable that its code mentions."""
         return self._source.graph.variables_of(self.id)
 
     @cached_property
+    def _static_use(self) -> dict[int, int]:
+        """Vulkan also counts a resource as used if the entry point only lists it."""
+        return dict.fromkeys(self._interface, 0) | self._access
+
+    @cached_property
     def descriptors(self) -> list[Descriptor]:
-        """Those that it uses, through calls too. Their `access` is this entry point's."""
-        return descriptors_of(self._source, self._access)
+        """Those that it lists or uses, through calls too. Their `access` is this entry point's."""
+        return descriptors_of(self._source, self._static_use)
 
     @cached_property
     def push_constants(self) -> list[Block]:
-        """The block that it uses, if any."""
-        return blocks_of(self._source, StorageClass.PushConstant, self._access)
+        """The block that it lists or uses, if any."""
+        return blocks_of(self._source, StorageClass.PushConstant, self._static_use)
 
     @cached_property
     def inputs(self) -> list[Variable]:

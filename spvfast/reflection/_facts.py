@@ -38,7 +38,7 @@ class Reflection:
 
     @cached_property
     def push_constants(self) -> list[Block]:
-        """Every block of push constants. An entry point uses at most one."""
+        """Every block of push constants. An entry point uses at most one, unless they are in different banks."""
         return blocks_of(self._source, StorageClass.PushConstant)
 
     @cached_property
@@ -60,7 +60,7 @@ class Reflection:
 
         `stage` is an ExecutionModel, its name, or a ShaderStage.
         """
-        found = [entry for entry in self.entry_points if name in (None, entry.name)]
+        found = self.entry_points if name is None else self._entry_points_by_name.get(name, [])
         if isinstance(stage, ShaderStage):
             found = [entry for entry in found if entry.stage_flag & stage]
         elif stage is not None:
@@ -70,6 +70,13 @@ class Reflection:
             known = listing(f"{entry.name!r} ({entry.stage})" for entry in self.entry_points)
             raise ValidationError(f"{len(found)} entry points match name={name!r}, stage={stage}; there are: {known}")
         return found[0]
+
+    @cached_property
+    def _entry_points_by_name(self) -> dict[str, list[EntryPoint]]:
+        found: dict[str, list[EntryPoint]] = {}
+        for entry in self.entry_points:
+            found.setdefault(entry.name, []).append(entry)
+        return found
 
     def specialization_info(self, values: Mapping[Any, object] | None = None) -> SpecializationInfo:
         """The map entries and bytes that set constants, by SpecId or name. The default is `reflect`'s `spec_values`."""

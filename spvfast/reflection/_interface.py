@@ -94,7 +94,7 @@ def read_variable(source: Source, id: int, stage: int, storage_class: int, used:
         variable = replace(variable, arrayed=True)
     if variable.location is None:
         return replace(variable, location_count=sum(member.location_count for member in variable.members))
-    return replace(variable, location_count=_location_count(_type_per_vertex(variable), id))
+    return replace(variable, location_count=_location_count(type_per_vertex(variable), id))
 
 
 def _variable(id: int, name: str | None, type: Type, decorations: Decorations, used: bool) -> Variable:
@@ -128,7 +128,7 @@ def _members(source: Source, owner: Variable, struct: Struct) -> tuple[Variable,
     return tuple(members)
 
 
-def _type_per_vertex(variable: Variable) -> Type:
+def type_per_vertex(variable: Variable) -> Type:
     return variable.type.element if variable.arrayed and isinstance(variable.type, Array) else variable.type
 
 
@@ -158,10 +158,10 @@ def _check_locations(count: int, variable: int) -> None:
 
 def components(variable: Variable) -> Iterator[tuple[int, int, Scalar | None, Variable]]:
     """Each location and component that a variable takes, with the scalar there and the variable or member."""
-    type = _type_per_vertex(variable)
+    type = type_per_vertex(variable)
     for part in variable.members if isinstance(type, Struct) else [variable]:
         if part.location is not None:
-            for place, scalar in _places(_type_per_vertex(part), 4 * part.location + part.component, part.id):
+            for place, scalar in _places(type_per_vertex(part), 4 * part.location + part.component, part.id):
                 yield *divmod(place, 4), scalar, part
 
 

@@ -4,28 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .._constants import listing
-from ..enums import Decoration, StorageClass
+from ..enums import StorageClass
 from ..errors import ValidationError
 from ..module import Module
+from ._agreement import disagreements
 from ._entry_points import EntryPoint
 from ._facts import Reflection
-from ._interface import Variable, components
+from ._matching import mismatches
+from ._problems import Problem, called, stage_called
 from ._resources import Access, Descriptor, blocks_of, descriptors_of
-from ._types import Scalar
 from ._vulkan import DescriptorType, ShaderStage
 
 _Stage: TypeAlias = EntryPoint | Reflection | Module
 _COMBINABLE = {DescriptorType.SAMPLER, DescriptorType.SAMPLED_IMAGE, DescriptorType.COMBINED_IMAGE_SAMPLER}
-_VERTEX_STAGES = (
-    ShaderStage.VERTEX,
-    ShaderStage.TESSELLATION_CONTROL,
-    ShaderStage.TESSELLATION_EVALUATION,
-    ShaderStage.GEOMETRY,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,21 +58,6 @@ class PushConstantRange(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
-    """A conflict at a `set` and `binding`, or a mismatch at a `location` and `component`."""
-
-    message: str
-    stages: ShaderStage
-    set: int | None = None
-    binding: int | None = None
-    location: int | None = None
-    component: int | None = None
-
-    def __str__(self) -> str:
-        return self.message
-
-
-@dataclass(frozen=True, slots=True)
 class PipelineLayout:
     """`sets` has the bindings of each set that is in use. A binding in conflict has its first descriptor's kind."""
 
@@ -92,28 +71,33 @@ class PipelineLayout:
         if problems := self.conflicts + self.mismatches:
             raise ValidationError("; ".join(map(str, problems)))
 
+    def to_dict(self) -> dict[str, Any]:
+        """The layout and its problems as plain data, which `spvfast check --json` prints."""
+        from ._plain_data import plain_layout
+
+        return plain_layout(self)
+
 
 def merge(stages: _Stage | Iterable[_Stage], *, include_unused: bool = False) -> PipelineLayout:
     """The layout that serves all these entry points. A module or its reflection stands for all that it has.
 
-    Only the descriptors and push constants that an entry point uses count, unless `include_unused` is set.
+    Only the descriptors and push constants that an entry point lists or uses count, unless `include_unused` is set.
     """
     entries = [
         entry for stage in ([stages] if isinstance(stages, _Stage) else stages) for entry in _entry_points(stage)
     ]
     slots: dict[tuple[int, int], list[tuple[EntryPoint, Descriptor]]] = {}
     for entry in entries:
-        for descriptor in descriptors_of(entry._source) if include_unused else entry.descriptors:
+        for descriptor in descriptors_of(entry._source) if include_unused else _needed_descriptors(entry):
             slots.setdefault((descriptor.set, descriptor.binding), []).append((entry, descriptor))
     layout = PipelineLayout({}, _push_constant_ranges(entries, include_unused), [], [])
     for slot, users in sorted(slots.items()):
         binding = _binding(users)
         layout.sets.setdefault(slot[0], []).append(binding)
-        kinds = {descriptor.kind for descriptor in binding.descriptors}
-        if len(kinds) > 1 and not kinds <= _COMBINABLE:
+        if not _can_share({descriptor.kind for descriptor in binding.descriptors}):
             layout.conflicts.append(_conflict(binding, users))
-    for producer, consumer in _neighbours(entries):
-        layout.mismatches.extend(_mismatches(producer, consumer))
+    layout.conflicts.extend(disagreements(entries))
+    layout.mismatches.extend(mismatches(entries))
     return layout
 
 
@@ -123,6 +107,19 @@ def _entry_points(stage: _Stage) -> list[EntryPoint]:
     if isinstance(stage, EntryPoint):
         return [stage]
     return (stage if isinstance(stage, Reflection) else Reflection(stage)).entry_points
+
+
+def _can_share(kinds: set[DescriptorType]) -> bool:
+    return len(kinds) == 1 or kinds <= _COMBINABLE
+
+
+def _needed_descriptors(entry: EntryPoint) -> Iterator[Descriptor]:
+    """glslang lists all that a shader declares, so what is only listed gives way to another kind in the same slot."""
+    kinds = {(each.set, each.binding): each.kind for each in entry.descriptors if each.id in entry._access}
+    for descriptor in entry.descriptors:
+        kind = kinds.setdefault((descriptor.set, descriptor.binding), descriptor.kind)
+        if descriptor.id in entry._access or _can_share({kind, descriptor.kind}):
+            yield descriptor
 
 
 def _binding(users: list[tuple[EntryPoint, Descriptor]]) -> LayoutBinding:
@@ -139,7 +136,7 @@ def _binding(users: list[tuple[EntryPoint, Descriptor]]) -> LayoutBinding:
 
 
 def _conflict(binding: LayoutBinding, users: list[tuple[EntryPoint, Descriptor]]) -> Problem:
-    claims = dict.fromkeys(f"{found.kind} ({_called(found)}) in {_stage(entry)}" for entry, found in users)
+    claims = dict.fromkeys(f"{found.kind} ({called(found)}) in {stage_called(entry)}" for entry, found in users)
     message = f"set {binding.set}, binding {binding.binding} must have one type, but it is {listing(claims, 8)}"
     return Problem(message, binding.stages, set=binding.set, binding=binding.binding)
 
@@ -156,55 +153,3 @@ def _push_constant_ranges(entries: list[EntryPoint], include_unused: bool) -> li
     for stage, span in spans.items():
         stages[span] = stages.get(span, stage) | stage
     return [PushConstantRange(stages[start, end], start, end - start) for start, end in sorted(stages) if end > start]
-
-
-def _neighbours(entries: list[EntryPoint]) -> Iterable[tuple[EntryPoint, EntryPoint]]:
-    """Each graphics stage with the next. Where a stage comes twice, nobody knows which feeds which."""
-    by_stage: dict[ShaderStage, list[EntryPoint]] = {}
-    for entry in entries:
-        by_stage.setdefault(entry.stage_flag, []).append(entry)
-    if ShaderStage.MESH in by_stage and ShaderStage.VERTEX in by_stage:
-        return []
-    chain = [
-        by_stage[stage] for stage in (*_VERTEX_STAGES, ShaderStage.MESH, ShaderStage.FRAGMENT) if stage in by_stage
-    ]
-    return [(first[0], second[0]) for first, second in pairwise(chain) if len(first) == len(second) == 1]
-
-
-def _mismatches(producer: EntryPoint, consumer: EntryPoint) -> Iterator[Problem]:
-    """At most one for each input."""
-    written = {
-        (location, component): (scalar, _rate(variable, part), part)
-        for variable in producer.outputs
-        for location, component, scalar, part in components(variable)
-    }
-    for variable in consumer.inputs:
-        for location, component, scalar, part in components(variable):
-            if fault := _fault(written.get((location, component)), scalar, _rate(variable, part)):
-                place = f"location {location}" + (f", component {component}" if component else "")
-                reader = f"{_stage(consumer)} takes {_called(part)} ({part.type}{_rate(variable, part)})"
-                stages = producer.stage_flag | consumer.stage_flag
-                message = f"{place}: {reader}, but {_stage(producer)} gives {fault}"
-                yield Problem(message, stages, location=location, component=component)
-                break
-
-
-def _fault(output: tuple[Scalar | None, str, Variable] | None, scalar: Scalar | None, rate: str) -> str | None:
-    if output is None:
-        return "nothing there"
-    return None if output[:2] == (scalar, rate) else f"{_called(output[2])} ({output[2].type}{output[1]})"
-
-
-def _rate(variable: Variable, part: Variable) -> str:
-    qualifiers = variable.qualifiers + part.qualifiers
-    if Decoration.Patch in qualifiers:
-        return ", per patch"
-    return ", per primitive" if Decoration.PerPrimitiveEXT in qualifiers else ""
-
-
-def _stage(entry: EntryPoint) -> str:
-    return f"the {entry.stage} stage {entry.name!r}"
-
-
-def _called(fact: Descriptor | Variable) -> str:
-    return repr(fact.name) if fact.name else f"%{fact.id}"

@@ -7,7 +7,9 @@ appears, so renumbering a module changes nothing here.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from enum import Enum, Flag
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._types import Array, Image, Matrix, Pointer, Scalar, Struct, Type, Vector
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from ._entry_points import EntryPoint
     from ._facts import Reflection
     from ._interface import Variable
+    from ._merge import PipelineLayout
     from ._resources import Block, Descriptor
 
 Data: TypeAlias = dict[str, Any]
@@ -24,7 +27,7 @@ _DESCRIPTOR = (
     "name set binding kind count count_spec_ids size size_spec_ids image_format input_attachment_index"
     " read_only write_only used access type"
 )
-_BLOCK = "name offset size size_spec_ids used access type"
+_BLOCK = "name offset size size_spec_ids used access type bank base_offset"
 _VARIABLE = "name location component builtin format location_count index semantic qualifiers arrayed used type"
 _MEMBER = "name offset size array_stride matrix_stride row_major read_only write_only type"
 _TYPES: dict[type, str] = {
@@ -40,6 +43,31 @@ _TYPES: dict[type, str] = {
 
 def plain_data(facts: Reflection) -> Data:
     return _Writer(facts).module()
+
+
+def plain_layout(layout: PipelineLayout) -> Data:
+    def rows(facts: Iterable[object], names: str) -> list[Data]:
+        return [{name: _plain(getattr(fact, name)) for name in names.split()} for fact in facts]
+
+    return {
+        "bindings": rows(chain(*layout.sets.values()), "set binding name kind count size stages access"),
+        "push_constants": rows(layout.push_constants, "stages offset size"),
+        "conflicts": rows(layout.conflicts, "message stages set binding offset spec_id"),
+        "mismatches": rows(layout.mismatches, "message stages location component"),
+    }
+
+
+def _plain(value: object) -> Any:
+    """Any fact but a type."""
+    if isinstance(value, Enum):
+        return [bit.name for bit in value] if isinstance(value, Flag) else value.name
+    if isinstance(value, int) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)  # JSON has no such numbers.
+    if isinstance(value, frozenset | tuple):
+        return sorted(value) if isinstance(value, frozenset) else [_plain(item) for item in value]
+    return value
 
 
 class _Writer:
@@ -101,17 +129,10 @@ class _Writer:
         return {name: self._value(getattr(fact, name)) for name in names.split()}
 
     def _value(self, value: object) -> Any:
-        if value is None or isinstance(value, bool | str):
+        if value is None or type(value) in (bool, int, str):
             return value
-        if isinstance(value, Enum):
-            return [bit.name for bit in value] if isinstance(value, Flag) else value.name
-        if isinstance(value, int):
-            return int(value)
-        if isinstance(value, float):
-            return value if math.isfinite(value) else str(value)  # JSON has no such numbers.
-        if isinstance(value, frozenset | tuple):
-            return sorted(value) if isinstance(value, frozenset) else [self._value(item) for item in value]
-        assert isinstance(value, Type)
+        if not isinstance(value, Type):
+            return _plain(value)
         if value not in self._type_positions:
             self._type_positions[value] = len(self._types)
             self._types.append(value)

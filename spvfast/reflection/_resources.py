@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._support.enum_base import MaskEnum
 from ..enums import Decoration, ImageFormat, StorageClass
-from ..errors import LimitError, ValidationError
+from ..errors import Error, LimitError, UnsupportedError, ValidationError
 from ._type_reader import MAX_LENGTH, laid_out_size
 from ._types import Image, Member, Struct, Type, arrays_around, innermost
 from ._vulkan import DescriptorType
@@ -56,7 +56,7 @@ class _Resource:
 
     @property
     def used(self) -> bool:
-        """Whether an entry point, or a function that it calls, mentions it."""
+        """Whether an entry point lists it, or mentions it in its own code or in a function that it calls."""
         return self._access is not None or self.id in self._source.access
 
     @property
@@ -81,12 +81,18 @@ class Descriptor(_Resource):
         self._source = source
         self._access = access
         if kind is None:
-            raise ValidationError(
-                f"the variable %{self.id} has a binding, but no descriptor in its storage class can hold its type"
-                f" %{source.types.held_by(self.id)} ({self.type})"
-            )
+            raise self._misfit()
         self.kind = _KINDS[kind]
         self.count = count or self._evaluated_count()
+
+    def _misfit(self) -> Error:
+        held = f"%{self._source.types.held_by(self.id)} ({self.type})"
+        if self._source.table.definition(self.id)[3] == StorageClass.UniformConstant:
+            # SPIR-V allows any type here, such as OpenGL's structs of samplers.
+            return UnsupportedError(f"the variable %{self.id} has a binding, but no Vulkan descriptor holds a {held}")
+        return ValidationError(
+            f"the variable %{self.id} has a binding, but no descriptor in its storage class can hold its type {held}"
+        )
 
     def _evaluated_count(self) -> int | None:
         if self.id not in self._source.unusual_ids:
@@ -193,12 +199,22 @@ class Block(_Resource):
         return self.block.members
 
     @property
+    def bank(self) -> int:
+        """Its BankNV, else 0."""
+        return self._source.decorations(self.id).value(Decoration.BankNV) or 0
+
+    @property
+    def base_offset(self) -> int:
+        """Its MemberOffsetNV, else 0: how far the whole struct is moved. `offset` and `dtype` include it."""
+        return self._source.decorations(self.id).value(Decoration.MemberOffsetNV) or 0
+
+    @property
     def offset(self) -> int:
-        return self.block.offset
+        return self.base_offset + self.block.offset
 
     @property
     def size(self) -> int:
-        return laid_out_size(self.block) - self.offset
+        return laid_out_size(self.block) - self.block.offset
 
     @property
     def size_spec_ids(self) -> frozenset[int]:
@@ -208,7 +224,9 @@ class Block(_Resource):
     @property
     def dtype(self) -> np.dtype[Any]:
         """Its fields have the shader's offsets, so the range is the bytes from `offset` on."""
-        return self.block.dtype
+        from ._dtypes import shifted_dtype
+
+        return shifted_dtype(self.block, self.base_offset)
 
     def __repr__(self) -> str:
         return f"<Block {self.name!r}: offset {self.offset}, size {self.size}>"

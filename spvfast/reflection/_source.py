@@ -101,8 +101,40 @@ class Source:
 
     @cached_property
     def access(self) -> dict[int, int]:
-        """The access bits of each variable that any entry point uses."""
-        return self.graph.variables_of(*(row[2] for row in self.table.rows(Op.EntryPoint)))
+        """The access bits of each variable that any entry point lists or mentions."""
+        entry_points = [declaration.operands for declaration in self.module.find(Op.EntryPoint)]
+        listed = {id: 0 for operands in entry_points for id in operands[3:]}
+        return listed | self.graph.variables_of(*(operands[1] for operands in entry_points))
+
+    def members_reached(self, variable: int, depth: int) -> frozenset[int] | None:
+        """The positions of the members that code reaches in a variable's struct, or None if it may reach any.
+
+        `depth` is the number of arrays around the struct.
+        """
+        if variable not in self._members_reached:
+            self._members_reached[variable] = self._find_members_reached(variable, depth)
+        return self._members_reached[variable]
+
+    @cached_property
+    def _members_reached(self) -> dict[int, frozenset[int] | None]:
+        return {}
+
+    def _find_members_reached(self, variable: int, depth: int) -> frozenset[int] | None:
+        positions, seen, pointers = set(), {variable}, [(variable, depth)]
+        for pointer, arrays_left in pointers:  # The list grows while it is read.
+            for user in self.module.uses(pointer):
+                if user.opcode in (Op.AccessChain, Op.InBoundsAccessChain, Op.CopyObject):
+                    indices = user.operands[1:]
+                    if len(indices) > arrays_left:
+                        positions.add(self.constants.integer(indices[arrays_left]))
+                    elif user.result_id and user.result_id not in seen:
+                        seen.add(user.result_id)
+                        pointers.append((user.result_id, arrays_left - len(indices)))
+                elif user.opcode is Op.ArrayLength:
+                    positions.add(user.operands[1])
+                elif user.opcode is Op.Variable or self.module.function_of(user):
+                    return None
+        return frozenset(positions)
 
     def name(self, id: int, member: int | None = None) -> str | None:
         """Compilers give an empty name to what has none."""

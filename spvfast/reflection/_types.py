@@ -127,19 +127,25 @@ class Struct(_Declared):
 
     def __getitem__(self, key: str | int) -> Member:
         """A member by name or position."""
-        if not isinstance(key, str):
-            return self.members[key]
-        for member in self.members:
-            if member.name == key:
-                return member
-        raise KeyError(key)
+        return self._by_name[key] if isinstance(key, str) else self.members[key]
 
     def __iter__(self) -> Iterator[Member]:
         return iter(self.members)
 
     def __contains__(self, key: object) -> bool:
         """Whether it has this member, or one of this name."""
-        return any(key == (member.name if isinstance(key, str) else member) for member in self.members)
+        if isinstance(key, Member):
+            return key in self._member_set
+        return isinstance(key, str) and key in self._by_name
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, Member]:
+        """Of several members with one name, the first counts."""
+        return {member.name: member for member in reversed(self.members)}
+
+    @cached_property
+    def _member_set(self) -> frozenset[Member]:
+        return frozenset(self.members)
 
     @cached_property
     def offset(self) -> int:

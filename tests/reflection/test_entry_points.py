@@ -111,3 +111,12 @@ def test_kernel_arguments(assemble, bits):
     assert (options.dtype.itemsize, tint.dtype, out.dtype) == (48, np.dtype(("<f4", (3,))), None)
     assert isinstance(out.type, Image)
     assert entry.workgroup_size == (8, 4, 1)
+
+
+def test_per_vertex_inputs_of_a_fragment_shader_are_arrayed(case):
+    inputs = {found.name: found for found in spvfast.reflect(case("reflect-per-vertex-inputs")).entry_point().inputs}
+    places = [
+        (inputs[name].arrayed, inputs[name].location, inputs[name].location_count) for name in ["a", "b", "blk", "z"]
+    ]
+    assert places == [(True, 0, 1), (True, 1, 2), (True, 3, 3), (False, 6, 2)]
+    assert [(member.location, member.location_count) for member in inputs["blk"].members] == [(3, 1), (4, 2)]

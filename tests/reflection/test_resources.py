@@ -198,6 +198,28 @@ def test_threads_can_share_facts():
     assert results == [spvfast.reflect(module).to_dict()] * 40
 
 
+def test_member_offset_moves_a_block_of_push_constants(case):
+    facts = spvfast.reflect(case("reflect-push-member-offset-nv"))
+    [push] = facts.push_constants
+    assert (push.offset, push.size, push.base_offset, push.bank) == (64, 4, 64, 0)
+    assert (push.dtype.fields["f0"][1], push.dtype.itemsize) == (64, 68)
+    assert merge(facts).push_constants[0][1:] == (64, 4)
+
+
+def test_push_constants_in_different_banks_do_not_overlap(glsl):
+    source = "layout(push_constant, bank = %d) uniform P { %s p; }; void main() { float value = p; }"
+    vertex = glsl(source % (1, "float"), "vert", extensions="NV_push_constant_bank")
+    assert vertex.push_constants[0].bank == 1
+    for bank, count in (1, 1), (2, 0):
+        fragment = glsl(source % (bank, "int"), "frag", extensions="NV_push_constant_bank")
+        assert len(merge([vertex, fragment]).conflicts) == count
+
+
+def test_a_struct_of_samplers_is_unsupported_and_not_invalid(case):
+    with pytest.raises(spvfast.UnsupportedError, match="no Vulkan descriptor"):
+        spvfast.reflect(case("reflect-struct-of-opaque-types"))
+
+
 def test_bytes_are_not_a_module():
     with pytest.raises(TypeError, match="loads"):
         spvfast.reflect(b"")
