@@ -54,7 +54,22 @@ def falling_cases(count):
     return b.finish()
 
 
-@pytest.mark.parametrize(("shape", "size"), [(one_expression, 3000), (atomic_members, 1500), (falling_cases, 1500)])
+def call_chain(count):
+    b, previous = ir.Builder(), lambda: None
+    for index in range(count):
+        own = b.private(f"global{index}", ir.u32)
+        with b.function(f"link{index}") as link:
+            own.store(index)
+            previous()
+        previous = link
+    with b.compute():
+        previous()
+    return b.finish()
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [(one_expression, 3000), (atomic_members, 1500), (falling_cases, 1500), (call_chain, 200)]
+)
 def test_growth(growth, shape, size):
     small, large = shape(size), shape(10 * size)
     growth(f"to_wgsl: ten times {shape.__name__}", lambda: ir.to_wgsl(small), lambda: ir.to_wgsl(large), most=12)

@@ -1,7 +1,8 @@
 import pytest
 
+from tests.support.corpus import case
 from tests.support.tools import ROOT, compile_glsl, run_spvfast
-from tests.support.webgpu import compile_wgsl
+from tests.support.webgpu import compile_wgsl, make_pipelines
 
 FRAGMENT = ROOT / "examples" / "shaders" / "mesh.frag.spv"
 
@@ -30,5 +31,21 @@ def test_what_wgsl_lacks_is_named_and_nothing_is_written(tmp_path):
     data = compile_glsl("#version 450\nvoid main() { gl_PointSize = 2; }", "vert")
     result = run_spvfast("wgsl", "-o", tmp_path / "out.wgsl", stdin=data)
     assert result.returncode == 1
-    assert result.stderr == b"spvfast: <stdin>: entry point 'main': WGSL has no PointSize output\n"
+    assert result.stderr.startswith(b"spvfast: <stdin>: entry point 'main': WGSL has no PointSize output other than 1")
+    assert b"--drop-point-size" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_drop_flags_accept_a_loss():
+    body = "precise float x = (gl_VertexIndex - gl_BaseVertex) * 3.0 + 1; gl_Position.x = gl_PointSize = x;"
+    data = compile_glsl(f"#version 460\nvoid main() {{ {body} }}", "vert")
+    flags = ["--drop-point-size", "--drop-precise", "--drop-base-vertex"]
+    make_pipelines(run_spvfast("wgsl", *flags, stdin=data).stdout.decode())
+    for flag in flags:
+        assert flag.encode() in run_spvfast("wgsl", *set(flags) - {flag}, stdin=data).stderr
+
+
+def test_a_warning_goes_to_standard_error():
+    result = run_spvfast("wgsl", stdin=case("wgsl-device-scope-barrier"))
+    assert result.returncode == 0
+    assert result.stderr.startswith(b"spvfast: <stdin>: warning: entry point 'main': WGSL's storageBarrier")

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from spvfast.errors import UnsupportedError
 
+from .._inference.operators import INTEGERS, kind_of
 from .._namer import NameKey
 from .._nodes import expressions as e
 from .._nodes.arena import Handle
 from .._nodes.bindings import ResourceBinding
 from .._nodes.literals import literal
-from .._nodes.module import Override
-from .._nodes.types import Scalar, Type, Vector, bool_
+from .._nodes.module import Function, Override
+from .._nodes.types import Scalar, Type, Vector, bool_, f64
 from .._nodes.walk import operands
 from .._overrides import evaluate_overrides
-from .._validation.analysis import FunctionInfo
 from ._expressions import translate
 from ._globals import Globals, Resource
 from ._literals import declare_constant, is_finite, literal_term
@@ -24,17 +23,17 @@ from ._output import Output
 from ._places import Place
 from ._scope import MAX_INLINE, Scope
 from ._text import Term, call, lacks
-from ._usage import Usage
+from ._usage import Usage, Variant
 
 MAX_OVERRIDE_ID = 65535
+_NOT_COMPUTED = "Ldexp Mix SmoothStep FaceForward Reflect Refract QuantizeToF16 ExtractBits InsertBits"
 
 
 class Declarations:
     def __init__(self, out: Output, samplers: Mapping[ResourceBinding, ResourceBinding]) -> None:
         self.out, self.usage = out, Usage(out.info)
         self.globals = Globals(out, self.usage, samplers)
-        self.subgroup_users: set[FunctionInfo] = set()
-        self.subgroup_waiters: set[FunctionInfo] = set()
+        self._function_names: dict[tuple[int, Variant], str] = {}
         self._constants: dict[int, Term] = {}
         self._long_literals: dict[str, Term] = {}
         self.overrides = _Overrides(self).lines
@@ -62,12 +61,13 @@ class Declarations:
             self._long_literals[term.text] = declare_constant(out, out.namer.name("table"), node)
         return self._long_literals.get(term.text, term)
 
-    @cached_property
-    def discarded(self) -> str:
-        """The variable that tells callers to stop: after WGSL's ``discard`` they would run on."""
-        name = self.out.namer.name("discarded")
-        self.globals.lines.append(f"var<private> {name}: bool;")
-        return name
+    def function_name(self, handle: Handle[Function], variant: Variant) -> str:
+        """The first variant of a function has its name, and the others get new ones."""
+        if (handle, variant) not in self._function_names:
+            name = self.out.names[NameKey.Function(handle)]
+            is_first = variant == next(iter(self.usage.variants[self.out.info.functions[handle]]))
+            self._function_names[handle, variant] = name if is_first else self.out.namer.name(name)
+        return self._function_names[handle, variant]
 
 
 def _zero(ty: Type) -> e.Literal | None:
@@ -85,9 +85,10 @@ class _Overrides(Scope):
         super().__init__(
             out, out.module.global_expressions.values, out.info.global_expression_types, declarations.reference
         )
-        self.depth = 0
+        self.depth, self.runs = 0, False
         self._first_with_id: dict[int, Handle[Override]] = {}
         self._defaults = evaluate_overrides(out.module, {})
+        self._all_have_defaults = all(override.init is not None for override in out.module.overrides)
         for handle, override in out.module.overrides.items():
             name = out.names[NameKey.Override(handle)]
             try:
@@ -104,6 +105,9 @@ class _Overrides(Scope):
                 self.line(f"{head} = {self._alias(first, handle)};")
                 return
             head = f"@id({override.id}) {head}"
+        default = self._defaults[handle]
+        if not is_finite(default.value) if default else self._all_have_defaults:
+            raise lacks("infinity or NaN in an override", "that is what its default comes to")
         self.line(f"{head};" if override.init is None else f"{head} = {self._compute(override.init)};")
 
     def _spell(self, ty: Type) -> str:
@@ -126,10 +130,24 @@ class _Overrides(Scope):
             if waiting := [operand for operand in operands(node) if self.meanings[operand] is None]:
                 stack += waiting
             elif self.meanings[stack.pop()] is None:
+                self._check_computable(node, self.types[handle])
                 term = self.meaning(handle) if type(node) in e.ALWAYS_AVAILABLE else translate(self, handle)
                 assert isinstance(term, Term)
                 self.meanings[handle] = self._shortened(term._replace(is_fixed=True), self.types[handle])
         return self.term(root)
+
+    def _check_computable(self, node: e.Expression, ty: Type) -> None:
+        """Refuse what naga accepts in a module and then cannot compute for a pipeline."""
+        types = {ty, *(self.types[operand] for operand in operands(node))}
+        if isinstance(node, e.Math) and node.fun.name in _NOT_COMPUTED.split():
+            feature = node.fun.name
+        elif isinstance(node, e.As) and node.bitcast and not all(kind_of(each) in INTEGERS for each in types):
+            feature = "bitcast of a float"
+        elif any(self.types[operand] is f64 for operand in operands(node)):
+            feature = "f64 arithmetic"
+        else:
+            return
+        raise lacks(f"{feature} in an override", "freeze the specialization constants first")
 
     def _shortened(self, term: Term, ty: Type) -> Term:
         if term.value and not is_finite(term.value.value):
@@ -148,7 +166,7 @@ class _Overrides(Scope):
         return term
 
     def var(self, term: Term) -> Term:
-        raise lacks("division by zero in an override")
+        return term
 
     def helper(self, label: str, parameters: dict[str, Type], result: Type, *body: str) -> str:
         raise lacks(f"{label} in an override", "freeze the specialization constants first")

@@ -9,13 +9,15 @@ from .._namer import NameKey
 from .._nodes import expressions as e
 from .._nodes import statements as s
 from .._nodes.arena import Handle
-from .._nodes.enums import AddressSpace, Barrier
+from .._nodes.bindings import BuiltIn
+from .._nodes.enums import AddressSpace
 from .._nodes.module import FunctionArgument, LocalVariable
 from .._nodes.types import Pointer, Struct
 from .._nodes.walk import find_nodes
 from .._validation.analysis import FunctionInfo, Use
 from .._validation.module import HANDLE_TYPES
 from . import _images, _synchronization
+from ._barriers import with_waiting_barriers, write_barrier
 from ._declarations import Declarations
 from ._expressions import takes_derivatives, tile_pointer, translate
 from ._flow import Body, Flow
@@ -26,7 +28,8 @@ from ._memory import store
 from ._places import Place
 from ._schedule import Schedule
 from ._scope import MAX_INLINE, Scope
-from ._text import INDENT, Term, call, lacks, named
+from ._text import INDENT, Term, call, lacks, named, option
+from ._usage import Trait, Variant
 
 _SUBGROUP_OPERATIONS: dict[type, Callable[[Scope, Any], Term]] = {
     s.SubgroupElect: _synchronization.elect,
@@ -45,18 +48,25 @@ class FunctionPrinter:
     """``identity`` is the function's handle or, with an ``interface``, the place of its entry point."""
 
     def __init__(
-        self, declarations: Declarations, info: FunctionInfo, identity: Any, interface: Interface | None = None
+        self,
+        declarations: Declarations,
+        info: FunctionInfo,
+        identity: Any,
+        variant: Variant = (),
+        interface: Interface | None = None,
     ) -> None:
         self._declarations, self._out, self._info = declarations, declarations.out, info
+        self._variant = variant
         self._function, self._identity, self._interface = info.function, identity, interface
         self._scope = Scope(self._out, info.function.expressions.values, info.types, self._reference)
         result = self._function.result
         self._schedule = Schedule(info, spreads_result=bool(interface and result and result.binding is None))
         self._flow = Flow(self._scope, self._write_block)
         self._arguments: list[Term | Place | Resource] = []
-        self._fence = Barrier.NONE
         self._result_type = interface.result_type if interface else result and self._out.spell(result.ty)
         self._writers: dict[type, Callable[[Any], None]] = {
+            s.Emit: self._emit,
+            s.SourceLine: lambda node: None,
             s.Block: self._flow.block,
             s.If: self._flow.branch,
             s.Loop: self._flow.loop,
@@ -68,7 +78,8 @@ class FunctionPrinter:
             s.Return: self._return,
             s.Store: lambda node: store(self._scope, self._scope.place(node.pointer), self._scope.term(node.value)),
             s.Call: self._call,
-            s.ControlBarrier: self._barrier,
+            s.ControlBarrier: lambda node: write_barrier(self._scope, node),
+            s.Printf: self._printf,
             s.ImageStore: lambda node: _images.write_store(self._scope, node),
             s.ImageAtomic: lambda node: _images.write_atomic(self._scope, node, self._is_used(node.result)),
             s.CooperativeStore: self._cooperative_store,
@@ -76,8 +87,8 @@ class FunctionPrinter:
         }
 
     def text(self) -> str:
-        if self._function.precise or self._function.precise_expressions:
-            raise lacks("precise arithmetic (NoContraction)")
+        if (self._function.precise or self._function.precise_expressions) and not self._out.dropped.precise:
+            raise lacks("precise arithmetic (NoContraction)", option("drop_precise"))
         parameters, interface, body = self._parameters(), self._interface, self._function.body
         self._declare_variables()
         self._write_block(body)
@@ -86,7 +97,10 @@ class FunctionPrinter:
             lines.pop()
         elif self._result_type and not (lines and lines[-1].startswith(f"{INDENT}return ")):
             self._return_zero()
-        name = self._out.names[NameKey.EntryPoint(self._identity) if interface else NameKey.Function(self._identity)]
+        if interface:
+            name = self._out.names[NameKey.EntryPoint(self._identity)]
+        else:
+            name = self._declarations.function_name(self._identity, self._variant)
         listed = ", ".join(parameters)
         if len(listed) > MAX_INLINE - 40:
             listed = "\n" + "".join(f"{INDENT}{parameter},\n" for parameter in parameters)
@@ -106,16 +120,20 @@ class FunctionPrinter:
         if self._interface is None:
             return [text for index, argument in arguments for text in self._parameter(index, argument)]
         used = {node.index for node in self._used(e.ArgumentRef)}
+        needs_lane = Trait.NEEDS_LANE in self._declarations.usage.traits[self._info]
+        self._interface.plan_inputs([arguments[index][1] for index in used], needs_lane)
         for index, argument in arguments:
             name = self._out.names[NameKey.EntryPointArgument(self._identity, index)]
             self._interface.receive(self._scope, argument, name, index in used)
             self._arguments.append(named(name))
+        if needs_lane:
+            self._scope.line(f"{self._out.lane} = {self._interface.built_ins.value(BuiltIn.SubgroupInvocationId)};")
         return self._interface.parameters
 
     def _parameter(self, index: int, argument: FunctionArgument) -> list[str]:
         name, ty = self._out.names[NameKey.FunctionArgument(self._identity, index)], argument.ty
         if isinstance(ty, HANDLE_TYPES):
-            resource, types = split_handle(self._out, name, ty, self._declarations.usage.roles((self._info, index)))
+            resource, types = split_handle(self._out, name, ty, self._variant[index])
             self._arguments.append(resource)
             return [f"{text}: {spelling}" for text, spelling in zip(resource.texts, types, strict=True)]
         self._arguments.append(Place(f"(*{name})", ty.base) if isinstance(ty, Pointer) else named(name))
@@ -143,30 +161,11 @@ class FunctionPrinter:
         return self._declarations.reference(node)
 
     def _write_block(self, body: Body) -> None:
-        for statement in body:
-            if isinstance(statement, s.Emit):
-                self._emit(statement)
-            elif isinstance(statement, s.MemoryBarrier):
-                self._fence |= statement.flags
-            elif isinstance(statement, s.Printf):
-                raise lacks("printf")
-            elif not isinstance(statement, s.SourceLine):
-                if not isinstance(statement, s.ControlBarrier):
-                    self._refuse_fence()
-                self._writers[type(statement)](statement)
-        self._refuse_fence()
+        for statement in with_waiting_barriers(body):
+            self._writers[type(statement)](statement)
 
-    def _refuse_fence(self) -> None:
-        if self._fence:
-            raise lacks("memory barrier that does not also wait for the workgroup")
-
-    def _barrier(self, node: s.ControlBarrier) -> None:
-        """Wait, and order the memory of the memory barriers just before it too, as GLSL pairs them."""
-        if Barrier.SUB_GROUP & node.flags:
-            self._refuse_fence()
-            self._declarations.subgroup_waiters.add(self._info)
-        _synchronization.write_barrier(self._scope, Barrier(node.flags | self._fence & ~Barrier.SUB_GROUP))
-        self._fence = Barrier.NONE
+    def _printf(self, node: s.Printf) -> None:
+        raise lacks("printf")
 
     def _emit(self, emit: s.Emit) -> None:
         scope, schedule = self._scope, self._schedule
@@ -192,10 +191,8 @@ class FunctionPrinter:
         self._scope.meanings[handle] = self._scope.let(term, self._out.namer.name(label) if label else f"_e{handle}")
 
     def _operation(self, node: Any) -> None:
-        if type(node) in _SUBGROUP_OPERATIONS:
-            self._declarations.subgroup_users.add(self._info)
-            if not self._is_used(node.result):
-                return
+        if type(node) in _SUBGROUP_OPERATIONS and not self._is_used(node.result):
+            return
         term = _OPERATIONS[type(node)](self._scope, node)
         if self._is_used(node.result):
             self._name(node.result, term)
@@ -210,7 +207,7 @@ class FunctionPrinter:
     def _kill(self, node: s.Kill) -> None:
         self._scope.line("discard;")
         if self._interface is None:
-            self._scope.line(f"{self._declarations.discarded} = true;")
+            self._scope.line(f"{self._out.discarded} = true;")
         self._return_zero()
 
     def _return_zero(self) -> None:
@@ -242,19 +239,19 @@ class FunctionPrinter:
                 arguments.append(self._pointer_argument(handle, use, callee, write_backs))
             else:
                 arguments += meaning.texts if isinstance(meaning, Resource) else [meaning]
-        term = call(self._out.names[NameKey.Function(node.function)], *arguments)
+        usage = self._declarations.usage
+        variant = usage.variant_called(self._info, self._variant, node)
+        term = call(self._declarations.function_name(node.function, variant), *arguments)
         if self._is_used(node.result):
             self._name(node.result, term)
         else:
             scope.line(f"{term};")
         for line in write_backs:
             scope.line(line)
-        for users in self._declarations.subgroup_users, self._declarations.subgroup_waiters:
-            users.update([self._info] if callee in users else [])
-        if callee in self._declarations.usage.killers:
+        if Trait.STOPS in usage.traits[callee]:
             if self._flow.in_continuing:
                 raise lacks("way to stop an invocation in the continuing block of a loop")
-            with scope.braces(f"if {self._declarations.discarded}"):
+            with scope.braces(f"if {self._out.discarded}"):
                 self._return_zero()
 
     def _pointer_argument(self, handle: e.Operand, use: Use, callee: FunctionInfo, write_backs: list[str]) -> str:
@@ -273,8 +270,7 @@ class FunctionPrinter:
         if isinstance(ty, Pointer) and ty.space is AddressSpace.Function:
             copy = scope.var(Term(place.text)).text
         else:
-            copy = self._out.namer.name("argument")
-            self._declarations.globals.lines.append(f"var<private> {copy}: {self._out.spell(place.ty)};")
+            copy = self._out.private_variable("argument", self._out.spell(place.ty))
             scope.line(f"{copy} = {place.text};")
         if Use.WRITE in use:
             write_backs.append(f"{place.text} = {copy};")

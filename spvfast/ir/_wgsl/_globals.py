@@ -111,7 +111,10 @@ class Globals:
         self._layouts = {space: Layouts(out, space) for space in _LAID_OUT}
         self._bindings: dict[int, list[ResourceBinding]] = {}
         self._uses: dict[int, Use] = {}
-        for function in *out.info.functions, *out.info.entry_points:
+        # A function's uses include those of its callees, so only the ones that nothing calls need be read.
+        called = {handle for function in (*out.info.functions, *out.info.entry_points) for handle in function.callees}
+        uncalled = [function for handle, function in enumerate(out.info.functions) if handle not in called]
+        for function in *uncalled, *out.info.entry_points:
             for handle, use in function.global_uses.items():
                 self._uses[handle] = self._uses.get(handle, Use.NONE) | use
         stages = zip(out.module.entry_points, out.info.entry_points, strict=True)
@@ -181,7 +184,7 @@ class Globals:
         assert binding is not None
         if variable.memory & (MemoryDecorations.COHERENT | MemoryDecorations.VOLATILE):
             raise lacks("coherent or volatile images")
-        resource, types = split_handle(self._out, name, _element(ty), self._usage.roles(handle))
+        resource, types = split_handle(self._out, name, _element(ty), self._usage.roles[handle])
         self.meanings[handle], lines = resource, []
         for text, spelling in zip(resource.texts, types, strict=True):
             moved = self.samplers.get(binding) if text == resource.sampler else None

@@ -7,46 +7,19 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from .._namer import NameKey, Namer
+from .._namer import Namer
 from .._nodes.bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, Sampling, ShaderStage
 from .._nodes.module import EntryPoint, FunctionArgument
-from .._nodes.types import Pending, Struct, Type, component_count, part_count, part_type, scalar_of, vec4f
+from .._nodes.types import Struct, Type, component_count, part_count, part_type, vec4f
 from .._validation.interface import BUILT_INS, must_be_flat
+from ._built_ins import BUILT_IN_NAMES, BuiltInInputs, built_in_attribute
 from ._names import KEYWORDS
 from ._output import Output
+from ._point_size import is_always_one
 from ._scope import Scope
-from ._text import Term, call, lacks, named
+from ._text import Term, call, lacks, named, option
 
-MAX_WORKGROUP_SIZE = 16384
 MAX_CLIP_DISTANCES = 8
-_NAMES = {
-    BuiltIn.Position: "position",
-    BuiltIn.ClipDistances: "clip_distances",
-    BuiltIn.VertexIndex: "vertex_index",
-    BuiltIn.InstanceIndex: "instance_index",
-    BuiltIn.DrawIndex: "draw_index",
-    BuiltIn.ViewIndex: "view_index",
-    BuiltIn.FragDepth: "frag_depth",
-    BuiltIn.FrontFacing: "front_facing",
-    BuiltIn.SampleIndex: "sample_index",
-    BuiltIn.SampleMask: "sample_mask",
-    BuiltIn.PrimitiveIndex: "primitive_index",
-    BuiltIn.GlobalInvocationId: "global_invocation_id",
-    BuiltIn.LocalInvocationId: "local_invocation_id",
-    BuiltIn.LocalInvocationIndex: "local_invocation_index",
-    BuiltIn.WorkGroupId: "workgroup_id",
-    BuiltIn.NumWorkGroups: "num_workgroups",
-    BuiltIn.NumSubgroups: "num_subgroups",
-    BuiltIn.SubgroupId: "subgroup_id",
-    BuiltIn.SubgroupSize: "subgroup_size",
-    BuiltIn.SubgroupInvocationId: "subgroup_invocation_id",
-}
-_EXTENSIONS = (BuiltIn.ClipDistances, BuiltIn.DrawIndex, BuiltIn.PrimitiveIndex)
-_ABSENT_INPUTS = {
-    (ShaderStage.Fragment, BuiltIn.ClipDistances),
-    (ShaderStage.Vertex, BuiltIn.SubgroupSize),
-    (ShaderStage.Vertex, BuiltIn.SubgroupInvocationId),
-}
 
 
 class _Leaf(NamedTuple):
@@ -64,53 +37,55 @@ class Interface:
     def __init__(self, out: Output, entry_point: EntryPoint) -> None:
         self._out, self._entry_point, self._stage = out, entry_point, entry_point.stage
         self.parameters: list[str] = []
+        self.built_ins = BuiltInInputs(out, entry_point, self.parameters)
         self._leaves = list(self._outputs())
         self._blends = self._check_blending()
         self._struct = self._declare_outputs() if len(self._leaves) > 1 else None
 
     def attributes(self) -> str:
         if self._stage is ShaderStage.Compute:
-            return f"@compute @workgroup_size({', '.join(self._workgroup_size())})"
+            return f"@compute @workgroup_size({self.built_ins.workgroup_size()})"
         if self._entry_point.early_depth_test is not EarlyDepthTest.Force:  # The other kinds are only hints.
             return f"@{self._stage.name.lower()}"
         if any(leaf.binding is BuiltIn.FragDepth for leaf in self._leaves):
             raise lacks("depth output together with early fragment tests")
         return "@fragment @early_depth_test(force)"
 
-    def _workgroup_size(self) -> list[str]:
-        sizes, out = self._entry_point.workgroup_size, self._out
-        if any(isinstance(size, int) and size > MAX_WORKGROUP_SIZE for size in sizes):
-            raise lacks(f"workgroups longer than {MAX_WORKGROUP_SIZE}")
-        is_mixed = len({out.module.overrides[size.override].ty for size in sizes if isinstance(size, Pending)}) > 1
-        texts = [out.names[NameKey.Override(s.override)] if isinstance(s, Pending) else str(s) for s in sizes]
-        return [f"u32({text})" for text in texts] if is_mixed else texts
+    def plan_inputs(self, used: list[FunctionArgument], needs_lane: bool) -> None:
+        """Look at all the arguments that are used, before any is received."""
+        members = [m for a in used if a.binding is None and isinstance(a.ty, Struct) for m in a.ty.members]
+        bindings = [argument.binding for argument in used] + [member.binding for member in members]
+        built_ins = {binding for binding in bindings if isinstance(binding, BuiltIn)}
+        self.built_ins.plan(built_ins | {BuiltIn.SubgroupInvocationId} if needs_lane else built_ins)
 
     def receive(self, scope: Scope, argument: FunctionArgument, name: str, is_used: bool) -> None:
         """Add the parameters that make up an argument, and define ``name`` as its value."""
         ty, binding = argument.ty, argument.binding
-        if isinstance(binding, BuiltIn) and not (is_used or self._has_input(binding)):
-            return
         if binding is None:
             assert isinstance(ty, Struct)
-            names = [self._out.member_name(ty, index) for index in range(len(ty.members))]
-            parts = [self._input(n, m.ty, m.binding) for n, m in zip(names, ty.members, strict=True) if m.binding]
+            members = [(self._out.member_name(ty, index), member) for index, member in enumerate(ty.members)]
+            parts = [
+                self._input(n, m.ty, m.binding) for n, m in members if m.binding and self._keeps(m.binding, is_used)
+            ]
             value = call(self._out.spell(ty), *parts)
-        elif _bound_type(ty, binding) is ty and component_count(ty) and binding is not BuiltIn.WorkGroupSize:
+        elif not self._keeps(binding, is_used):
+            return
+        elif isinstance(binding, Location) and component_count(ty):
             value = self._parameter(name, ty, binding)
+        elif isinstance(binding, BuiltIn) and _bound_type(ty, binding) is ty:
+            value = self.built_ins.value(binding, name)
         else:
             value = self._input(name, ty, binding)
         if is_used and value.text != name:
             scope.let(value, name)
 
-    def _has_input(self, built_in: BuiltIn) -> bool:
-        return built_in in _NAMES and (self._stage, built_in) not in _ABSENT_INPUTS
+    def _keeps(self, binding: Binding, is_used: bool) -> bool:
+        return is_used or isinstance(binding, Location) or self.built_ins.is_harmless(binding)
 
     def _input(self, label: str, ty: Type, binding: Binding) -> Term:
-        if binding is BuiltIn.WorkGroupSize:
-            return call(str(ty), *(call(str(scalar_of(ty)), size) for size in self._workgroup_size()))
         if isinstance(binding, Location):
             return self._located_input(label, ty, _successive(binding))
-        value = self._parameter(self._out.namer.name(label), _bound_type(ty, binding), binding)
+        value = self.built_ins.value(binding, self._out.namer.name(label))
         return value if _bound_type(ty, binding) is ty else call(str(ty), value)
 
     def _located_input(self, label: str, ty: Type, locations: Iterator[Location]) -> Term:
@@ -119,10 +94,8 @@ class Interface:
         parts = (self._located_input(label, part_type(ty, i), locations) for i in range(part_count(ty) or 0))
         return call(self._out.spell(ty), *parts)
 
-    def _parameter(self, name: str, ty: Type, binding: Binding) -> Term:
-        if isinstance(binding, BuiltIn) and not self._has_input(binding):
-            raise lacks(f"{binding.name} input in the {self._stage.name.lower()} stage")
-        self.parameters.append(f"{self._bind(ty, binding, is_input=True)} {name}: {self._out.spell(ty)}")
+    def _parameter(self, name: str, ty: Type, binding: Location) -> Term:
+        self.parameters.append(f"{self._location(ty, binding, is_input=True)} {name}: {self._out.spell(ty)}")
         return named(name)
 
     def _outputs(self) -> Iterator[_Leaf]:
@@ -133,6 +106,8 @@ class Interface:
             members = enumerate(result.ty.members)
             bindings = [(self._out.member_name(result.ty, i), m.ty, m.binding) for i, m in members if m.binding]
         for source, (label, ty, binding) in enumerate(bindings):
+            if binding is BuiltIn.PointSize and self._can_drop_point_size(source):
+                continue
             if isinstance(binding, BuiltIn):
                 bound = _bound_type(ty, binding)
                 yield _Leaf(label, bound, binding, source, needs_conversion=bound is not ty)
@@ -141,6 +116,10 @@ class Interface:
                     yield _Leaf(label, part, location, source, path)
         if self._stage is ShaderStage.Vertex and all(binding is not BuiltIn.Position for *_, binding in bindings):
             yield _Leaf("position", vec4f, BuiltIn.Position, None)  # WGSL insists on what was left undefined.
+
+    def _can_drop_point_size(self, member: int) -> bool:
+        """Every point is one pixel wide in WebGPU."""
+        return self._out.dropped.point_size or is_always_one(self._out.module, self._entry_point.function, member)
 
     def _paths(self, ty: Type) -> Iterator[tuple[str, Type]]:
         if component_count(ty):
@@ -189,17 +168,17 @@ class Interface:
             values.append(call(str(leaf.ty), value) if leaf.needs_conversion else value)
         return call(self._struct, *values) if self._struct else values[0]
 
-    def _bind(self, ty: Type, binding: Binding, *, is_input: bool = False) -> str:
+    def _bind(self, ty: Type, binding: Binding) -> str:
         if isinstance(binding, Location):
-            return self._location(ty, binding, is_input)
-        if binding not in _NAMES:
+            return self._location(ty, binding, is_input=False)
+        if binding is BuiltIn.PointSize:
+            raise lacks("PointSize output other than 1", option("drop_point_size"))
+        if binding not in BUILT_IN_NAMES:
             raise lacks(f"{binding.name} output")
         if binding is BuiltIn.ClipDistances and (part_count(ty) or 0) > MAX_CLIP_DISTANCES:
             raise lacks(f"more than {MAX_CLIP_DISTANCES} clip distances")
-        if binding in _EXTENSIONS:
-            self._out.enable(_NAMES[binding])
         invariant = binding is BuiltIn.Position and self._entry_point.invariant_position
-        return f"@builtin({_NAMES[binding]})" + " @invariant" * invariant
+        return built_in_attribute(self._out, binding) + " @invariant" * invariant
 
     def _location(self, ty: Type, binding: Location, is_input: bool) -> str:
         absent = {

@@ -6,7 +6,7 @@ from .._nodes.enums import MathFunction, ScalarKind
 from .._nodes.expressions import Math
 from .._nodes.types import Matrix, Scalar, Struct, Type, Vector, component_count, f16, f32, scalar_of, shaped
 from ._names import math_name
-from ._operators import run_time_operands
+from ._operators import components, run_time_operands
 from ._scope import Scope
 from ._text import Term, binary, call, lacks
 
@@ -17,6 +17,8 @@ _VECTOR_ARGUMENTS = {_M.Normalize: 1, _M.FaceForward: 3, _M.Reflect: 2, _M.Refra
 """The functions that WGSL has only for vectors, and how many of their arguments are those."""
 _ORDERED_BOUNDS = {_M.Clamp: 1, _M.SmoothStep: 0}
 """Where the low bound is, of the functions that refuse constant bounds which are not in order."""
+_LIMITED_LAST_ARGUMENT = {_M.ExtractBits: 32, _M.InsertBits: 32, _M.Ldexp: 16}
+"""The functions that refuse a constant range of bits, or exponent, that goes past the type. These fit every type."""
 
 
 def math_term(scope: Scope, node: Math, ty: Type) -> Term:
@@ -37,7 +39,11 @@ def math_term(scope: Scope, node: Math, ty: Type) -> Term:
         widened = [call(str(Vector(2, ty)), argument, "0.0") for argument in arguments[:count]]
         return call(math_name(function), *widened, *arguments[count:]).suffixed(".x")
     if (low := _ORDERED_BOUNDS.get(function)) is not None and _may_be_reversed(*arguments[low : low + 2]):
+        if function is _M.Clamp and not scope.runs:
+            return call("min", call("max", *arguments[:2]), arguments[2])
         arguments[low] = scope.at_run_time(arguments[low])
+    if function in _LIMITED_LAST_ARGUMENT and _may_be_too_large(function, arguments):
+        arguments[-1] = scope.at_run_time(arguments[-1])
     result = call(math_name(function), *arguments)
     return from_built_in_struct(scope, scope.let(result), ty) if isinstance(ty, Struct) else result
 
@@ -61,6 +67,13 @@ def _may_be_reversed(low: Term, high: Term) -> bool:
     first, second = low.value.value, high.value.value
     pairs = zip(first, second, strict=True) if isinstance(first, tuple) else [(first, second)]
     return not all(a < b for a, b in pairs)
+
+
+def _may_be_too_large(function: MathFunction, arguments: list[Term]) -> bool:
+    terms = arguments[-1:] if function is _M.Ldexp else arguments[-2:]
+    if values := [term.value for term in terms if term.value]:
+        return len(values) < len(terms) or sum(max(components(v)) for v in values) > _LIMITED_LAST_ARGUMENT[function]
+    return all(term.is_fixed for term in terms)
 
 
 def _floor_mod(scope: Scope, ty: Type, arguments: list[Term]) -> Term:

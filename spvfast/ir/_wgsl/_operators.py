@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._inference.operators import COMPARISONS, SHIFTS
+from .._inference.operators import COMPARISONS, SHIFTS, kind_of
 from .._nodes import expressions as e
-from .._nodes.enums import BinaryOperator, RelationalFunction
+from .._nodes.enums import BinaryOperator, RelationalFunction, ScalarKind
 from .._nodes.types import (
     Scalar,
     Type,
@@ -44,18 +44,47 @@ def unary_term(scope: Scope, node: e.Unary, ty: Type) -> Term:
 
 def binary_term(scope: Scope, node: e.Binary, ty: Type) -> Term:
     op, scalar = node.op, scalar_of(ty)
+    if op is BinaryOperator.NotEqual and kind_of(scope.types[node.left]) is ScalarKind.Float:
+        # naga's != is false for a NaN, and the IR's is true.
+        return unary("!", binary(scope.term(node.left), "==", scope.term(node.right)))
     if op in COMPARISONS or op in _LOGICAL:
         symbol = op.value[0] if op in _LOGICAL and isinstance(ty, Vector) else op.value
         return binary(scope.term(node.left), symbol, scope.term(node.right))
+    if scalar is bool_ and not scope.runs:  # naga has only the forms that short-circuit there.
+        return binary(scope.term(node.left), op.value * 2, scope.term(node.right))
     left, right = run_time_operands(scope, node.left, node.right)
     if op in SHIFTS and right.is_fixed and scalar:
         right = _masked_count(scope, right, scope.types[node.right], scalar.width * 8)
-    elif op in _DIVISIONS and scalar and scalar.is_integer and right.value and 0 in _components(right.value):
-        right = scope.var(right)
+        if op is BinaryOperator.ShiftLeft and not scope.runs:
+            return _shift_of_override(left, right, scalar)
+    elif op in _DIVISIONS and scalar and scalar.is_integer:
+        right = _divisor(scope, right) if scope.runs else _divisor_of_override(left, right, scalar)
     return binary(left, op.value, right)
 
 
-def _components(literal: e.Literal) -> tuple[int, ...]:
+def _divisor(scope: Scope, divisor: Term) -> Term:
+    """WGSL refuses a divisor that it finds to be zero before the shader runs, even in code that never does."""
+    return divisor if divisor.value and 0 not in components(divisor.value) else scope.at_run_time(divisor)
+
+
+def _divisor_of_override(dividend: Term, divisor: Term, scalar: Scalar) -> Term:
+    """The divisor, or 1 where the division would stop the pipeline. That gives the results of the run time."""
+    if divisor.value and divisor.value.value not in (0, -1):
+        return divisor
+    fails = binary(divisor, "==", Term("0"))
+    if scalar.kind is ScalarKind.Sint:
+        overflows = binary(binary(divisor, "==", Term("-1")), "&&", binary(dividend, "<", Term("-2147483647")))
+        fails = binary(fails, "||", overflows)
+    return call("select", divisor, call(str(scalar), "1"), fails)
+
+
+def _shift_of_override(value: Term, count: Term, scalar: Scalar) -> Term:
+    """A left shift that loses a bit would stop the pipeline, so those bits are cleared first."""
+    kept = binary(value if scalar is u32 else call("u32", value), "&", binary(Term("0xffffffffu"), ">>", count))
+    return binary(kept, "<<", count) if scalar is u32 else call(str(scalar), binary(kept, "<<", count))
+
+
+def components(literal: e.Literal) -> tuple[int, ...]:
     return literal.value if isinstance(literal.value, tuple) else (literal.value,)
 
 
@@ -63,8 +92,8 @@ def _masked_count(scope: Scope, count: Term, ty: Type, bits: int) -> Term:
     """WGSL takes a count modulo the width only if it is computed at run time."""
     if count.value is None:
         return binary(count, "&", call(str(ty), f"{bits - 1}u"))
-    masked = tuple(number % bits for number in _components(count.value))
-    if masked == _components(count.value):
+    masked = tuple(number % bits for number in components(count.value))
+    if masked == components(count.value):
         return count
     return literal_term(scope.out, e.Literal(ty, masked if isinstance(ty, Vector) else masked[0]))
 
@@ -101,7 +130,7 @@ def conversion_term(scope: Scope, node: e.As, ty: Type) -> Term:
         if old.width < new.width and old.kind is not new.kind:  # naga would extend by the sign of the target.
             value = call(str(shaped(Scalar(old.kind, new.width), component_count(ty))), value)
         return call(str(ty), value)
-    can_fail = node.bitcast or new is not f32 or old is f64
+    can_fail = node.bitcast or new is not f32 or (old is not None and old.width == 8)
     (value,) = run_time_operands(scope, node.value) if can_fail else scope.terms(node.value)
     return _bitcast(scope, value, source, ty) if node.bitcast else call(scope.out.spell(ty), value)
 

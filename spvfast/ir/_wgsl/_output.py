@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple
 
 from .._namer import NameKey
 from .._nodes.enums import AddressSpace, CooperativeRole
@@ -16,19 +18,43 @@ MAX_TYPE_SIZE = 2**30
 POINTER_SPACES = {AddressSpace.Function: "function", AddressSpace.Private: "private"}
 
 
+class Dropped(NamedTuple):
+    """What the caller allows the printer to leave out, although that can change what the shader does."""
+
+    point_size: bool
+    precise: bool
+    base_vertex: bool
+
+
 class Output:
-    def __init__(self, module: Module) -> None:
-        self.module, self.info = module, validate(module)
+    def __init__(self, module: Module, dropped: Dropped) -> None:
+        self.module, self.info, self.dropped = module, validate(module), dropped
         cooperative = any(isinstance(ty, CooperativeMatrix) for ty in self.info.types)
         self.namer = WgslNamer(module, frozenset(role.to_wgsl() for role in CooperativeRole if cooperative))
         self.names = self.namer.names
         self.directives: set[str] = set()
         self.structs: list[str] = []
         self.constants: list[str] = []
+        self.own_variables: list[str] = []
         self.helpers: list[str] = []
         self.spellings: dict[Type, str] = {}
         self._declared: dict[Hashable, str] = {}
         self._named_structs: set[Struct] = set()
+
+    @cached_property
+    def lane(self) -> str:
+        """The variable in which an entry point leaves its index in the subgroup, for the functions that it calls."""
+        return self.private_variable("subgroup_lane", "u32")
+
+    @cached_property
+    def discarded(self) -> str:
+        """The variable that tells callers to stop: after WGSL's ``discard`` they would run on."""
+        return self.private_variable("discarded", "bool")
+
+    def private_variable(self, label: str, spelling: str) -> str:
+        name = self.namer.name(label)
+        self.own_variables.append(f"var<private> {name}: {spelling};")
+        return name
 
     def enable(self, extension: str) -> None:
         self.directives.add(f"enable {extension};")

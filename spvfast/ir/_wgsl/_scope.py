@@ -32,6 +32,8 @@ class Scope:
         self.meanings: list[Term | Place | Resource | None] = [None] * len(nodes)
         self.lines: list[str] = []
         self.depth = 1
+        self.runs = True
+        """False for the initializers of overrides, which are computed when the pipeline is made."""
         self._spare_number = len(nodes)
 
     def meaning(self, handle: int) -> Term | Place | Resource:

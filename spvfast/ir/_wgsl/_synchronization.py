@@ -1,18 +1,20 @@
-"""Atomics, barriers and subgroup operations. A function that returns a term gives the statement's result."""
+"""Atomics and subgroup operations. A function that returns a term gives the statement's result."""
 
 from __future__ import annotations
 
 from .._nodes import statements as s
-from .._nodes.enums import Barrier, CollectiveOperation, GatherMode, SubgroupOperation
+from .._nodes.enums import CollectiveOperation, GatherMode, SubgroupOperation
 from .._nodes.types import Type, Vector, bool_, component_count, scalar_of, shaped, u32
 from .._validation.statement_rules import compare_exchange_result
 from ._images import ATOMIC_NAMES
 from ._math import from_built_in_struct
 from ._memory import load
 from ._scope import Scope
-from ._text import Term, binary, call, lacks
+from ._text import Term, binary, call, lacks, named
+from ._usage import needs_lane
 
-_BARRIERS = {Barrier.STORAGE: "storage", Barrier.WORK_GROUP: "workgroup", Barrier.TEXTURE: "texture"}
+_MAX_LANES = 128
+_LANE_STEPS = {GatherMode.ShuffleXor: "^", GatherMode.ShuffleUp: "-", GatherMode.ShuffleDown: "+"}
 _GATHERS = {
     **{mode: f"subgroup{mode.name}" for mode in GatherMode},
     **{mode: f"q{mode.name[1:]}" for mode in GatherMode if mode.name.startswith("Quad")},
@@ -31,16 +33,6 @@ def atomic(scope: Scope, node: s.AtomicOperation) -> Term:
     with scope.braces(f"while !{result}.exchanged && {binary(result.suffixed('.old_value'), '==', expected)}"):
         scope.line(f"{result} = {attempt};")
     return from_built_in_struct(scope, result, compare_exchange_result(scope.types[node.value]))
-
-
-def write_barrier(scope: Scope, flags: Barrier) -> None:
-    if Barrier.SUB_GROUP not in flags:
-        for memory in [name for flag, name in _BARRIERS.items() if flag in flags] or ["workgroup"]:
-            scope.line(f"{memory}Barrier();")
-    elif flags & (Barrier.STORAGE | Barrier.TEXTURE):
-        raise lacks("subgroup barrier that orders buffers or images")
-    else:
-        scope.line("subgroupBarrier();")
 
 
 def uniform_load(scope: Scope, node: s.WorkGroupUniformLoad) -> Term:
@@ -82,7 +74,12 @@ def gather(scope: Scope, node: s.SubgroupGather) -> Term:
     index = scope.terms(node.index)
     if node.mode is GatherMode.QuadBroadcast and index[0].value:
         index = [Term(f"{index[0].value.value}u")]
-    return _across(_GATHERS[node.mode], scope.types[node.argument], scope.term(node.argument), *index)
+    elif index and not (index[0].value and index[0].value.value < _MAX_LANES):
+        index = [scope.at_run_time(index[0])]
+    function = _GATHERS[node.mode]
+    if needs_lane(scope.nodes, node):
+        function, index = "subgroupShuffle", [binary(named(scope.out.lane), _LANE_STEPS[node.mode], index[0])]
+    return _across(function, scope.types[node.argument], scope.term(node.argument), *index)
 
 
 def _across(function: str, ty: Type, value: Term, *others: Term) -> Term:

@@ -17,6 +17,11 @@ def lacks(feature: str, advice: str = "") -> UnsupportedError:
     return UnsupportedError(f"WGSL has no {feature}" + (f"; {advice}" if advice else ""))
 
 
+def option(name: str) -> str:
+    """Advice that names an option of the printer, for Python and for the command."""
+    return f"{name}=True (--{name.replace('_', '-')}) leaves it out"
+
+
 class Level(enum.IntEnum):
     """How loosely an expression binds. WGSL gives the operators at the last level no order among themselves."""
 

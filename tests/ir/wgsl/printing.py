@@ -6,7 +6,7 @@ import spvfast
 from spvfast import backend, frontend, ir
 from tests.support.tools import compile_glsl
 from tests.support.vulkan import run_compute
-from tests.support.webgpu import compile_wgsl, run_wgsl
+from tests.support.webgpu import compile_wgsl, make_pipelines, run_wgsl
 
 
 def glsl(source, stage="comp"):
@@ -17,10 +17,10 @@ def lifted(data):
     return frontend.lift(spvfast.loads(data))
 
 
-def accepted(module, **options):
-    """The WGSL of a module, once naga has accepted it."""
-    text = ir.to_wgsl(module, **options)
-    compile_wgsl(text)
+def accepted(module, *, pipelines=True, **options):
+    """The WGSL of a module, once naga has accepted it and made a pipeline of each entry point."""
+    text = ir.to_wgsl_with_report(module, **options)[0]
+    (make_pipelines if pipelines else compile_wgsl)(text)
     return text
 
 
@@ -28,7 +28,7 @@ def assert_same_buffers(shader, resources, *, tolerance=0):
     """Run a binary, or an IR module, as SPIR-V and as WGSL. With a tolerance, buffers are compared as f32."""
     is_binary = isinstance(shader, bytes)
     expected = run_compute(shader if is_binary else backend.write(shader, backend.Options(version=(1, 5))), resources)
-    found = run_wgsl(ir.to_wgsl(lifted(shader) if is_binary else shader), resources)
+    found = run_wgsl(ir.to_wgsl_with_report(lifted(shader) if is_binary else shader)[0], resources)
     assert expected[0].tobytes() != np.asarray(resources[0]).tobytes(), "the shader should have written something"
     for binding, contents in expected.items():
         old, new = (np.frombuffer(data, np.uint32) for data in (contents.tobytes(), found[binding]))

@@ -1,5 +1,6 @@
 """naga accepts all that is printed, and the rest is refused by name."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -13,10 +14,14 @@ from tests.support.programs.mild import mild_jumble
 from tests.support.shaders import PRODUCERS, vulkan_shaders
 from tests.support.tools import ROOT
 
+# The driver takes seconds over the largest shaders, and the tests' device has limits that a few go past.
+LARGEST_PIPELINE = 2**30 if os.environ.get("SPVFAST_EVERY_PIPELINE") else 4000
+PAST_THE_DEVICE = ("frag_array_input.spv", "localsize.spv")
 
-def is_printed(module):
+
+def is_printed(module, pipelines):
     try:
-        return bool(accepted(module))
+        return bool(accepted(module, pipelines=pipelines))
     except spvfast.UnsupportedError as error:
         assert "WGSL has no " in str(error)
         return False
@@ -25,12 +30,12 @@ def is_printed(module):
 @pytest.mark.parametrize("producer", PRODUCERS)
 def test_a_producers_shaders_are_printed_as_the_manual_says(producer):
     outcomes = []
-    for data in vulkan_shaders(producer).values():
+    for name, data in vulkan_shaders(producer).items():
         try:
             module = lifted(data)
         except spvfast.UnsupportedError:
             continue
-        outcomes.append(is_printed(module))
+        outcomes.append(is_printed(module, len(data) < LARGEST_PIPELINE and not name.endswith(PAST_THE_DEVICE)))
     assert sum(outcomes) >= 0.75 * len(outcomes)
     row = f"| {producer} | {len(outcomes)} | {sum(outcomes)} |"
     assert row in (ROOT / "docs" / "wgsl.md").read_text(encoding="utf-8"), row
@@ -38,7 +43,7 @@ def test_a_producers_shaders_are_printed_as_the_manual_says(producer):
 
 @pytest.mark.filterwarnings("ignore:.*this loop cannot end")
 def test_random_modules_are_accepted_or_refused():
-    assert sum(is_printed(module) for seed in range(50) if (module := mild_jumble(seed, 20))) > 8
+    assert sum(is_printed(module, pipelines=False) for seed in range(50) if (module := mild_jumble(seed, 20))) > 8
 
 
 SCALARS = [ir.bool_, ir.f16, ir.f32, ir.f64, ir.i32, ir.u32, ir.i64, ir.u64]
@@ -60,27 +65,82 @@ def every_operation(ty):
         yield from (lambda value, kind=kind, choice=choice: kind(choice, value(ty)) for choice in choices)
 
 
-@pytest.mark.parametrize("operands", ["arguments", "zeros"])
+def kept(typifier, value):
+    """A store of the value to a new variable."""
+    local = typifier.local_variables.append(ir.LocalVariable("y", typifier.types[value]))
+    return ir.Store(typifier.append(ir.LocalRef(local)), value)
+
+
+def from_override(typifier, ty):
+    """A `ty` of zeros that are known when the pipeline is made."""
+    if not isinstance(ty, ir.Scalar):
+        part = from_override(typifier, ir.part_type(ty))
+        return typifier.append(ir.Compose(ty, (part,) * ir.part_count(ty)))
+    module, given = typifier.module, ir.u32 if ty in (ir.i64, ir.u64) else ty
+    default = module.global_expressions.append(ir.literal(given, False if ty is ir.bool_ else 0))
+    value = typifier.append(ir.OverrideRef(module.overrides.append(ir.Override(None, given, init=default))))
+    return typifier.append(ir.As(value, ty))
+
+
+OPERANDS = {
+    "arguments": lambda typifier, ty: typifier.append(ir.ArgumentRef(TYPES.index(ty))),
+    "zeros": lambda typifier, ty: typifier.append(ir.ZeroValue(ty)),
+    "overrides": from_override,
+}
+
+
+@pytest.mark.parametrize("operands", OPERANDS)
 @pytest.mark.parametrize("scalar", SCALARS, ids=str)
 def test_every_operation_on_every_type_is_accepted(scalar, operands):
     """Zeros are constants at which many operations fail, if the compiler gets to do them."""
-    function = ir.Function("f", tuple(ir.FunctionArgument("x", ty) for ty in TYPES))
-    typifier, stores = ir.Typifier(ir.Module(), function), []
-    values = {
-        ty: typifier.append(ir.ZeroValue(ty) if operands == "zeros" else ir.ArgumentRef(index))
-        for index, ty in enumerate(TYPES)
-    }
+    function = ir.Function("f", tuple(ir.FunctionArgument("x", ty) for ty in TYPES if operands == "arguments"))
+    module, stores = ir.Module(), []
+    typifier = ir.Typifier(module, function)
+    values = {ty: OPERANDS[operands](typifier, ty) for ty in TYPES}
     for ty in TYPES:
         for make in every_operation(ty) if ty.scalar is scalar else ():
             node = make(values.get)
             if scalar is ir.f64 and getattr(node, "fun", None) is ir.MathFunction.Frexp:
                 continue
             with suppress(spvfast.ValidationError):
-                result = typifier.append(node)
-                local = function.local_variables.append(ir.LocalVariable("y", typifier.types[result]))
-                stores.append(ir.Store(typifier.append(ir.LocalRef(local)), result))
+                stores.append(kept(typifier, typifier.append(node)))
     assert len(stores) > 40
-    accepted(ir.Module(functions=ir.Arena([replace(function, body=(ir.Emit(0, len(function.expressions)), *stores))])))
+    function = replace(function, body=(ir.Emit(0, len(function.expressions)), *stores))
+    if operands == "arguments":
+        module.functions.append(function)
+    else:
+        module.entry_points.append(ir.EntryPoint("main", ir.ShaderStage.Compute, function))
+    accepted(module)
+
+
+@pytest.mark.parametrize("scalar", SCALARS[:6], ids=str)
+def test_every_operation_in_an_override_makes_a_pipeline_or_is_refused(scalar):
+    def derived(makers):
+        module = ir.Module()
+        typifier = ir.Typifier(module)
+
+        def value(ty):
+            if not isinstance(ty, ir.Scalar):
+                raise spvfast.ValidationError("an override is a scalar")
+            default = typifier.append(ir.literal(ty, True if ty is ir.bool_ else 1))
+            return typifier.append(ir.OverrideRef(module.overrides.append(ir.Override(None, ty, init=default))))
+
+        for make in makers:
+            init = typifier.append(make(value))
+            module.overrides.append(ir.Override(None, typifier.types[init], init=init))
+        main = ir.Function("main")
+        uses = ir.Typifier(module, main)
+        body = [kept(uses, uses.append(ir.OverrideRef(handle))) for handle in module.overrides.handles]
+        module.entry_points.append(ir.EntryPoint("main", ir.ShaderStage.Compute, replace(main, body=body)))
+        return module
+
+    printable = []
+    for make in every_operation(scalar):
+        with suppress(spvfast.ValidationError, spvfast.UnsupportedError):
+            ir.to_wgsl(derived([make]))
+            printable.append(make)
+    assert len(printable) > 5 or scalar is ir.f64
+    accepted(derived(printable))
 
 
 OUT = "layout(location = 0) out vec4 color;"
@@ -90,7 +150,10 @@ BUFFER = "layout(binding = 9) buffer Out { vec4 color; };"
 @pytest.mark.parametrize(
     ("feature", "stage", "declarations", "body"),
     [
-        ("PointSize output", "vert", "", "gl_PointSize = 2;"),
+        ("PointSize output other than 1", "vert", "", "gl_PointSize = 2;"),
+        ("PointSize", "vert", "", "gl_PointSize = 1; if (gl_VertexIndex > 0) gl_PointSize += 1;"),
+        ("BaseVertex input.*drop_base_vertex", "vert", "", "gl_Position.x = gl_BaseVertex;"),
+        ("memory barrier", "comp", "", "barrier(); if (color.x > 0) return; memoryBarrierShared();"),
         ("PointCoord input", "frag", OUT, "color.xy = gl_PointCoord;"),
         ("Component", "frag", "layout(location = 0, component = 2) in float x;" + OUT, "color.x = x;"),
         ("precise", "frag", OUT, "precise float x = gl_FragCoord.x * 3 + 1; color.x = x;"),

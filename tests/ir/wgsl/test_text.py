@@ -128,7 +128,7 @@ def test_a_long_chain_gives_short_lines():
         for _ in range(3000):
             value = value * 3 + step
         out.store(value)
-    assert max(map(len, accepted(b.finish()).splitlines())) < 160
+    assert max(map(len, accepted(b.finish(), pipelines=False).splitlines())) < 160
 
 
 def nested_ifs(depth):
