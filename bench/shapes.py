@@ -3,7 +3,7 @@
 import numpy as np
 
 import spvfast
-from spvfast import Decoration, Op
+from spvfast import Decoration, Op, StorageClass
 from tests.support.words import binary, instruction
 
 MAIN, VOID, SIGNATURE, UINT, ONE, POINTER, BLOCK, BLOCK_POINTER, BUFFER, SPEC, ZERO, FIRST, FREE = range(1, 14)
@@ -90,6 +90,17 @@ def call_chain(count):
     callers = repeat(function(FREE, instruction(Op.FunctionCall, VOID, FREE + 2, FREE + 3)), count, 3)
     functions = np.concatenate([callers, *function(last)])
     return compute_shader(last + 3, functions=functions, body=instruction(Op.FunctionCall, VOID, last + 2, FREE))
+
+
+def call_chain_with_globals(count):
+    """Each function stores to a private variable of its own."""
+    last, variable = FREE + 4 * count, FREE + 3
+    work = instruction(Op.Store, variable, ONE), instruction(Op.FunctionCall, VOID, FREE + 2, FREE + 4)
+    variables = repeat([instruction(Op.Variable, FIRST, variable, StorageClass.Private)], count, 4)
+    types = [*instruction(Op.TypePointer, FIRST, StorageClass.Private, UINT), *variables]
+    functions = np.concatenate([repeat(function(FREE, *work), count, 4), *function(last)])
+    call = instruction(Op.FunctionCall, VOID, last + 2, FREE)
+    return compute_shader(last + 3, types=types, functions=functions, body=call)
 
 
 def one_busy_id(count):

@@ -49,7 +49,13 @@ def branches(count):
 
 @pytest.mark.parametrize(
     ("shape", "size"),
-    [(shapes.ordinary, 100_000), (branches, 100), (shapes.call_chain, 1000), (shapes.many_types, 5000)],
+    [
+        (shapes.ordinary, 100_000),
+        (branches, 100),
+        (shapes.call_chain, 1000),
+        (shapes.call_chain_with_globals, 1000),
+        (shapes.many_types, 5000),
+    ],
 )
 def test_growth(growth, shape, size):
     small, large = shape(size), shape(10 * size)

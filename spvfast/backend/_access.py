@@ -15,7 +15,7 @@ from ..module import Id
 from ._adjustment import AccessTypeAdjustment
 from ._code import Code
 from ._options import BoundsCheckPolicy
-from ._types import EXPLICIT, PLAIN, STD140, STORAGE_CLASSES, Flavour
+from ._types import EXPLICIT, PLAIN, STD140, Flavour
 
 UNCHECKED, RESTRICT, READ_ZERO_SKIP_WRITE = BoundsCheckPolicy
 _ACCESS_CHAIN = Op.AccessChain
@@ -32,12 +32,13 @@ class Root(NamedTuple):
     policy: BoundsCheckPolicy
     flavour: Flavour = PLAIN
     adjustment: AccessTypeAdjustment = AccessTypeAdjustment.NONE
-    is_buffer: bool = False
-    """Whether it is declared as a Block, or an array of them. What is no struct is then wrapped in one."""
+    block: Decoration | None = None
+    """For a buffer, or an array of them: Block or BufferBlock. A buffer that is no struct is wrapped in one."""
     memory: ir.MemoryDecorations = ir.MemoryDecorations.NONE
     """COHERENT and VOLATILE only."""
     non_uniform: bool = False
     """Whether invocations may differ on which descriptor is meant."""
+    is_indexed_uniformly: bool = False
     condition: Id | None = None
     """For a parameter: whether the caller's index was in range."""
 
@@ -50,13 +51,13 @@ Place: TypeAlias = tuple[Root, Steps]
 class Path:
     """Checked indices from `root` to a `ty` in some `flavour`. They may be used only where `condition` holds."""
 
-    __slots__ = ("condition", "first_column", "flavour", "indices", "is_block", "rest", "root", "ty")
+    __slots__ = ("block", "condition", "first_column", "flavour", "indices", "rest", "root", "ty")
 
     def __init__(self, root: Root) -> None:
         self.root = root
         self.ty = root.ty
         self.flavour = root.flavour
-        self.is_block = root.is_buffer
+        self.block = root.block
         self.condition = root.condition
         self.indices: list[Id] = []
         # Set if it ends at a matrix whose columns are members of a std140 twin; `indices` then lead to the twin.
@@ -70,9 +71,9 @@ def resolve(code: Code, place: Place, *, clamp: bool = False) -> Path:
     root, steps = place
     path = Path(root)
     policy = RESTRICT if clamp and root.policy is READ_ZERO_SKIP_WRITE else root.policy
-    if path.is_block and type(path.ty) is not ir.Struct and type(path.ty) is not ir.BindingArray:
+    if path.block and type(path.ty) is not ir.Struct and type(path.ty) is not ir.BindingArray:
         path.indices.append(code.u32[0])
-        path.is_block = False
+        path.block = None
     for position, step in enumerate(steps):
         ty = path.ty
         if type(ty) is ir.Array:
@@ -100,11 +101,11 @@ def _enter_member(code: Code, path: Path, struct: ir.Struct, index: int) -> None
     if path.flavour is STD140:
         index = types.twin_indices[struct][index]
         if types.split_columns(member, STD140):
-            path.ty, path.first_column, path.is_block = member.ty, index, False
+            path.ty, path.first_column, path.block = member.ty, index, None
             return
         path.flavour = types.member_flavour(member, STD140)
     path.indices.append(code.u32[index])
-    path.ty, path.is_block = member.ty, False
+    path.ty, path.block = member.ty, None
 
 
 def _enter_descriptor(code: Code, path: Path, array: ir.BindingArray, step: int) -> None:
@@ -142,12 +143,15 @@ def _checked(code: Code, path: Path, step: int, size: int | ir.Pending | None, p
     index = step if type(step) is Id else code.u32[step]
     if policy is UNCHECKED or (type(step) is int and type(size) is int and step < size):
         return index
-    if size is None and not path.root.is_buffer:
+    if size is None and not path.root.block:
         return index  # Nothing tells the length of an array behind a device address.
     length = runtime_length(code, path) if size is None else code.context.types.length(size)
     if policy is READ_ZERO_SKIP_WRITE:
         path.condition = code.both(path.condition, code.op(Op.ULessThan, ir.bool_, index, length))
         return index
+    if size is None:
+        # An empty array has no last element to reach.
+        path.condition = code.both(path.condition, code.op(Op.INotEqual, ir.bool_, length, code.u32[0]))
     last = code.u32[size - 1] if type(size) is int else code.op(Op.ISub, ir.u32, length, code.u32[1])
     return code.glsl(GLSLstd450.UMin, ir.u32, index, last)
 
@@ -164,14 +168,15 @@ def runtime_length(code: Code, path: Path) -> Id:
 
 
 def _result_type(code: Code, path: Path, adjustment: AccessTypeAdjustment) -> Id:
-    pointers = code.context.types.pointers
+    types = code.context.types
+    pointers = types.pointers
     if isinstance(adjustment, AccessTypeAdjustment.IntroducePointer):
-        return pointers[adjustment.storage_class, path.ty, PLAIN, False]
+        return pointers[adjustment.storage_class, path.ty, path.root.flavour, None]
     if adjustment is AccessTypeAdjustment.UseStd140CompatType:
         assert path.root.space is ir.AddressSpace.Uniform
-        return pointers[StorageClass.Uniform, path.ty, STD140, path.is_block]
+        return pointers[StorageClass.Uniform, path.ty, STD140, path.block]
     flavour = PLAIN if path.root.flavour is PLAIN else EXPLICIT
-    return pointers[STORAGE_CLASSES[path.root.space], path.ty, flavour, path.is_block]
+    return pointers[types.storage_classes[path.root.space], path.ty, flavour, path.block]
 
 
 def chain(code: Code, path: Path) -> Id:

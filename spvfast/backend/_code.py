@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from .. import ir
 from ..enums import FunctionControl, GLSLstd450, LoopControl, Op, SelectionControl, StorageClass
 from ..module import Id
-from ._types import MAX_UNROLLED
+from ._types import MAX_UNROLLED, VARYING
 
 if TYPE_CHECKING:
     from ._context import Context
+
+_RESIZES = {ir.ScalarKind.Sint: Op.SConvert, ir.ScalarKind.Uint: Op.UConvert, ir.ScalarKind.Float: Op.FConvert}
 
 
 def with_scalar(ty: ir.Type, scalar: ir.Scalar) -> ir.Type:
@@ -49,6 +51,20 @@ class Code:
 
     def bitcast(self, ty: ir.Type, value: Id) -> Id:
         return value if self.builder.type_of(value) == self.type_ids[ty] else self.op(Op.Bitcast, ty, value)
+
+    def widen(self, ty: ir.Type, narrow: Id) -> Id:
+        """The plain value for a scalar or vector of a widened type, which a load or a conversion has just given."""
+        value = self.op(_RESIZES[sole_scalar(ty).kind], ty, narrow)
+        self.context.types.narrow_values[value] = narrow
+        return value
+
+    def narrow(self, ty: ir.Type, value: Id) -> Id:
+        """A wider value of the same kind, converted to the real width of the widened type `ty`."""
+        types = self.context.types
+        narrow_type, known = types.id(ty, VARYING), types.narrow_values.get(value)
+        if known and self.builder.type_of(known) == narrow_type:
+            return known
+        return self.emit(_RESIZES[sole_scalar(ty).kind], narrow_type, value)
 
     def splat(self, ty: ir.Type, scalar: Id) -> Id:
         return self.op(Op.CompositeConstruct, ty, *[scalar] * ty.size) if isinstance(ty, ir.Vector) else scalar

@@ -56,10 +56,15 @@ class Context:
         self.overrides = Overrides(self)
         self.vulkan_memory_model = False
         self.globals: dict[int, Root] = {}
-        self.converters: dict[tuple[ir.Type, Flavour, bool, bool], Id] = {}
+        self.converters: dict[tuple[ir.Type, Flavour, Decoration | None, bool], Id] = {}
         self.clones: dict[int, dict[Signature, Id]] = {}
         self.unwritten: list[tuple[ir.Handle[ir.Function], Signature]] = []
         self._clone_count = 0
+
+    def release(self) -> None:
+        """Let go of everything. Its parts refer back to it, so they would keep the IR until a full collection."""
+        for part in self.types, self.constants, self.overrides, self:
+            vars(part).clear()
 
     @cached_property
     def glsl(self) -> Id:

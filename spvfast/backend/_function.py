@@ -66,6 +66,8 @@ class FunctionCode(Blocks):
         self.places: dict[int, Place] = Memo(self._behind_address)
         self.spilled: dict[int, Place] = {}
         self.spill_variables: dict[int, Id] = {}
+        self.subgroup_uniform: set[int] = set()
+        """The expressions that are known to be the same throughout a subgroup."""
         self.oob_locals: dict[ir.Type, list[Id]] = {}
         self.arguments: list[Id | Place] = []
         self.locals: list[Place] = []
@@ -78,11 +80,18 @@ class FunctionCode(Blocks):
 
     def _emit_precisely(self, opcode: Op, *operands: object) -> Id:
         result: Id = self.builder.emit(opcode, *operands)
-        function = self.info.function
-        may_fuse = opcode in _CONTRACTIBLE or (opcode is Op.ExtInst and operands[2] is GLSLstd450.Fma)
-        if may_fuse and (function.precise or self.current in function.precise_expressions):
+        if self.current in self.info.function.precise_expressions:
+            may_fuse = opcode in _CONTRACTIBLE or opcode is Op.ExtInst
+        else:
+            is_fma = opcode is Op.ExtInst and operands[2] is GLSLstd450.Fma
+            may_fuse = self.info.function.precise and (is_fma or opcode in _CONTRACTIBLE)
+        if may_fuse:
             self.builder.decorate(result, Decoration.NoContraction)
         return result
+
+    def release(self) -> None:
+        """Let go of everything. Its tables refer back to it, so they would wait for the garbage collector."""
+        vars(self).clear()
 
     def position(self) -> str:
         """Where in the function the writer is, for an error."""

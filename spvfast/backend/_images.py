@@ -207,23 +207,47 @@ class _TexelCheck:
         self.code, self.texture, self.condition = code, texture, texture.condition
 
     def below(self, ty: ir.Type, value: Id, limit: Id) -> Id:
-        code, count = self.code, ir.component_count(ty)
+        code = self.code
         if code.policies.image_load is READ_ZERO_SKIP_WRITE:
-            inside = code.op(Op.ULessThan, ir.shaped(ir.bool_, count), value, limit)
-            self.condition = code.both(self.condition, inside if count == 1 else code.op(Op.All, ir.bool_, inside))
+            self.condition = code.both(self.condition, _is_below(code, ty, value, limit))
         return code.glsl(GLSLstd450.UMin, ty, value, code.op(Op.ISub, ty, limit, code.constant(ty, 1)))
 
     def counted(self, value: Id | None, count: Op) -> Id | None:
         return value and self.below(ir.u32, value, _ask(self.code, count, ir.u32, self.texture))
 
     def coordinate(self, value: Id, level: Id | None) -> Id:
-        code, image = self.code, self.texture.image
-        ty, size = _size(code, self.texture, level)
-        if image.dimension is ir.ImageDimension.Cube:
-            width, height, *cubes = code.split(ty, size)
-            faces = code.op(Op.IMul, ir.u32, *cubes, code.u32[6]) if cubes else code.u32[6]
-            ty, size = ir.vec3u, code.op(Op.CompositeConstruct, ir.vec3u, width, height, faces)
+        ty, size = _extent(self.code, self.texture, level)
         return self.below(ty, value, size)
+
+
+def _extent(code: FunctionCode, texture: Descriptor, level: Id | None) -> tuple[ir.Type, Id]:
+    """What each component of a texel's coordinate must be below, and the type of that."""
+    ty, size = _size(code, texture, level)
+    if texture.image.dimension is not ir.ImageDimension.Cube:
+        return ty, size
+    width, height, *cubes = code.split(ty, size)
+    faces = code.op(Op.IMul, ir.u32, *cubes, code.u32[6]) if cubes else code.u32[6]
+    return ir.vec3u, code.op(Op.CompositeConstruct, ir.vec3u, width, height, faces)
+
+
+def _is_below(code: FunctionCode, ty: ir.Type, value: Id, limit: Id) -> Id:
+    count = ir.component_count(ty)
+    inside = code.op(Op.ULessThan, ir.shaped(ir.bool_, count), value, limit)
+    return inside if count == 1 else code.op(Op.All, ir.bool_, inside)
+
+
+def texel_exists(code: FunctionCode, node: ir.ImageStore | ir.ImageAtomic, coordinate: Id) -> Id | None:
+    """The condition for changing a texel. Every device drops a stray write to an image, but not to a texel buffer."""
+    is_buffer = image_of(code.types[node.image]).dimension is ir.ImageDimension.Buffer
+    if code.policies.image_load is UNCHECKED or not (is_buffer or isinstance(node, ir.ImageAtomic)):
+        return None
+    texture = _image(code, node.image)
+    ty, size = _extent(code, texture, None)
+    inside = _is_below(code, ty, coordinate, size)
+    if node.sample is None:
+        return inside
+    samples = _ask(code, Op.ImageQuerySamples, ir.u32, texture)
+    return code.both(inside, _is_below(code, ir.u32, code.ids[node.sample], samples))
 
 
 def load(code: FunctionCode, node: ir.ImageLoad, handle: int) -> Id:
@@ -249,5 +273,5 @@ def load(code: FunctionCode, node: ir.ImageLoad, handle: int) -> Id:
 def store(code: FunctionCode, node: ir.ImageStore) -> None:
     texture, coordinate = _image(code, node.image), coordinates(code, node.coordinate, node.array_index)[1]
     operands = _texel_operands(code, texture, code.optional(node.sample), writing=True)
-    with code.only_if(texture.condition):
+    with code.only_if(code.both(texture.condition, texel_exists(code, node, coordinate))):
         code.emit(Op.ImageWrite, texture.id, coordinate, code.ids[node.value], *_flatten(operands))

@@ -23,7 +23,7 @@ def access(code: FunctionCode, node: ir.Access, handle: int) -> Id:
     if base not in code.places or (place := code.places[base])[0].space is _PHYSICAL:
         return _index(code, base, code.ids[index], handle)
     root, steps = place
-    if type(root.ty) is ir.BindingArray and not steps:
+    if type(root.ty) is ir.BindingArray and not steps and not root.is_indexed_uniformly:
         root = root._replace(non_uniform=code.info.non_uniform[index])
     code.places[handle] = root, (*steps, code.ids[index])
     return NO_VALUE

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from .. import ir
-from ..enums import Capability, MemoryAccess, MemorySemantics, Op, Scope
+from ..enums import Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope
 from ..module import Id
 from ._access import INTO_SPILL, Path, Place, Root, chain, resolve
 from ._code import Blocks, Code
@@ -13,6 +15,7 @@ from ._types import EXPLICIT, PLAIN, STD140, Flavour
 _LOAD, _STORE = Op.Load, Op.Store
 _FUNCTION, _PHYSICAL = ir.AddressSpace.Function, ir.AddressSpace.PhysicalStorage
 _SHARED_SPACES = frozenset({ir.AddressSpace.Storage, ir.AddressSpace.WorkGroup, _PHYSICAL})
+_VOLATILE = ir.MemoryDecorations.VOLATILE
 _AGGREGATES = (ir.Array, ir.Struct)
 
 
@@ -21,7 +24,7 @@ def load(code: Blocks, place: Place) -> Id:
     if not steps and root.space is _FUNCTION:
         return code.emit(_LOAD, code.type_ids[root.ty], root.id)
     path = resolve(code, place)
-    if type(path.ty) in _AGGREGATES and _needs_loop(code, path):
+    if type(path.ty) in _AGGREGATES and _goes_by_parts(code, path):
         return _load_by_parts(code, place, path.ty)
     value = (
         _read(code, path)
@@ -41,7 +44,7 @@ def store(code: Blocks, place: Place, value: Id) -> None:
         code.emit(_STORE, root.id, value)
         return
     path = resolve(code, place)
-    if type(path.ty) in _AGGREGATES and _needs_loop(code, path):
+    if type(path.ty) in _AGGREGATES and _goes_by_parts(code, path):
         _store_by_parts(code, place, path.ty, value)
     elif path.condition is None:
         _write(code, path, value)
@@ -59,69 +62,85 @@ def _read(code: Blocks, path: Path) -> Id:
     ty = path.ty
     if type(ty) is ir.Atomic:
         return code.op(Op.AtomicLoad, ty, chain(code, path), *atomic_operands(code, path.root, ty.scalar))
-    if path.first_column is not None:
-        return _read_columns(code, path, path.first_column)
+    is_narrow = _is_narrow(code, path)
+    if path.first_column is not None or (is_narrow and type(ty) is ir.Matrix):
+        return code.op(Op.CompositeConstruct, ty, *[_read(code, column) for column in _columns(code, path)])
     pointer, operands = chain(code, path), memory_operands(code, path, writing=False)
+    if is_narrow:
+        return code.widen(ty, code.emit(_LOAD, code.context.types.id(ty, EXPLICIT), pointer, *operands))
     if path.flavour is not STD140 and type(ty) not in _AGGREGATES:
         return code.emit(_LOAD, code.type_ids[ty], pointer, *operands)
-    value = code.emit(_LOAD, code.context.types.id(ty, path.flavour, path.is_block), pointer, *operands)
-    return _convert(code, value, ty, path.flavour, path.is_block, to_plain=True)
+    value = code.emit(_LOAD, code.context.types.id(ty, path.flavour, path.block), pointer, *operands)
+    return _convert(code, value, ty, path.flavour, path.block, to_plain=True)
 
 
-def _read_columns(code: Blocks, path: Path, first: int) -> Id:
-    column = ir.part_type(path.ty)
-    columns = []
+def _is_narrow(code: Code, path: Path) -> bool:
+    """Whether the memory has scalars that are narrower than those of the value."""
+    types = code.context.types
+    return bool(types.widened) and path.root.flavour is not PLAIN and types.holds_widened(path.ty)
+
+
+def _columns(code: Code, path: Path) -> Iterator[Path]:
+    first = path.first_column or 0
     for index in range(first, first + (ir.part_count(path.ty) or 0)):
-        part = Path(path.root)
-        part.ty, part.flavour, part.is_block, part.indices = column, PLAIN, False, [*path.indices, code.u32[index]]
-        columns.append(_read(code, part))
-    return code.op(Op.CompositeConstruct, path.ty, *columns)
+        column = Path(path.root)
+        column.ty, column.flavour, column.block = ir.part_type(path.ty), PLAIN, None
+        column.indices = [*path.indices, code.u32[index]]
+        yield column
 
 
 def _write(code: Blocks, path: Path, value: Id) -> None:
-    ty, pointer = path.ty, chain(code, path)
+    ty, is_narrow = path.ty, _is_narrow(code, path)
+    if is_narrow and type(ty) is ir.Matrix:
+        for column, part in zip(_columns(code, path), code.split(ty, value), strict=True):
+            _write(code, column, part)
+        return
+    pointer = chain(code, path)
     if type(ty) is ir.Atomic:
         code.emit(Op.AtomicStore, pointer, *atomic_operands(code, path.root, ty.scalar), value)
     else:
-        value = _convert(code, value, ty, path.flavour, path.is_block, to_plain=False)
+        value = (
+            code.narrow(ty, value) if is_narrow else _convert(code, value, ty, path.flavour, path.block, to_plain=False)
+        )
         code.emit(_STORE, pointer, value, *memory_operands(code, path, writing=True))
 
 
 def memory_operands(code: Code, path: Path, *, writing: bool) -> tuple[int, ...]:
-    """The alignment that a device address needs, and what makes an access visible under the Vulkan memory model."""
+    """Volatility, the alignment of a device address, and what makes an access visible in the Vulkan memory model."""
     root, context = path.root, code.context
-    if root.space is not _PHYSICAL and not (context.vulkan_memory_model and root.space in _SHARED_SPACES):
+    if root.space is not _PHYSICAL and not root.memory and not context.vulkan_memory_model:
         return ()
-    mask, parameters = MemoryAccess.NONE, []
+    mask, parameters = MemoryAccess.Volatile if root.memory & _VOLATILE else MemoryAccess.NONE, []
     if root.space is _PHYSICAL:
         mask |= MemoryAccess.Aligned
         parameters.append(8 if context.types.holds_address[path.ty] else max(s.width for s in path.ty.scalars))
-    if context.vulkan_memory_model:
+    if context.vulkan_memory_model and (root.memory or root.space in _SHARED_SPACES):
         mask |= MemoryAccess.NonPrivatePointer
         if root.memory:
             mask |= MemoryAccess.MakePointerAvailable if writing else MemoryAccess.MakePointerVisible
-            parameters.append(context.device_scope)
-        if root.memory & ir.MemoryDecorations.VOLATILE:
-            mask |= MemoryAccess.Volatile
-    return mask, *parameters
+            parameters.append(_scope(code, root))
+    return (mask, *parameters) if mask else ()
+
+
+def _scope(code: Code, root: Root) -> Id:
+    return code.u32[Scope.Workgroup] if root.space is ir.AddressSpace.WorkGroup else code.context.device_scope
 
 
 def atomic_operands(code: Code, root: Root, scalar: ir.Scalar) -> tuple[Id, Id]:
     """The scope and semantics of a relaxed atomic."""
     if scalar.width == 8:
         code.require(f"an atomic on {scalar}", Capability.Int64Atomics)
-    scope = code.u32[Scope.Workgroup] if root.space is ir.AddressSpace.WorkGroup else code.context.device_scope
-    volatile = code.context.vulkan_memory_model and root.memory & ir.MemoryDecorations.VOLATILE
-    return scope, code.u32[int(MemorySemantics.Volatile) if volatile else 0]
+    volatile = code.context.vulkan_memory_model and root.memory & _VOLATILE
+    return _scope(code, root), code.u32[int(MemorySemantics.Volatile) if volatile else 0]
 
 
 def _copies_logically(code: Code, flavour: Flavour) -> bool:
     return flavour is EXPLICIT and code.context.target.version >= (1, 4)
 
 
-def _needs_loop(code: Code, path: Path) -> bool:
+def _goes_by_parts(code: Code, path: Path) -> bool:
     converts = path.flavour is not PLAIN and not _copies_logically(code, path.flavour)
-    return converts and code.context.types.holds_long_array[path.ty]
+    return (converts and code.context.types.holds_long_array[path.ty]) or _is_narrow(code, path)
 
 
 def _load_by_parts(code: Blocks, place: Place, ty: ir.Type) -> Id:
@@ -148,7 +167,7 @@ def _store_by_parts(code: Blocks, place: Place, ty: ir.Type, value: Id) -> None:
         store(code, (root, (*steps, index)), code.op(Op.Load, ty.base, code.element(array, ty, index)))
 
 
-def _convert(code: Code, value: Id, ty: ir.Type, flavour: Flavour, block: bool, *, to_plain: bool) -> Id:
+def _convert(code: Code, value: Id, ty: ir.Type, flavour: Flavour, block: Decoration | None, *, to_plain: bool) -> Id:
     """A value of the memory's flavour as a plain one, or the other way."""
     if flavour is PLAIN or (flavour is EXPLICIT and type(ty) not in _AGGREGATES):
         return value
@@ -162,7 +181,7 @@ def _convert(code: Code, value: Id, ty: ir.Type, flavour: Flavour, block: bool, 
     return code.builder.function_call(result_type, context.converters[key], value)
 
 
-def _write_converter(code: Blocks, ty: ir.Type, flavour: Flavour, block: bool, to_plain: bool) -> Id:
+def _write_converter(code: Blocks, ty: ir.Type, flavour: Flavour, block: Decoration | None, to_plain: bool) -> Id:
     """A function that takes a value apart and puts it together in the other flavour."""
     types, function = code.context.types, code.builder.new_id()
     source, result = types.id(ty, flavour, block), types.id(ty)
@@ -173,7 +192,7 @@ def _write_converter(code: Blocks, ty: ir.Type, flavour: Flavour, block: bool, t
 
     def part(index: int, part_type: ir.Type, part_flavour: Flavour) -> Id:
         value = code.builder.composite_extract(types.id(part_type, part_flavour if to_plain else PLAIN), whole, index)
-        return _convert(code, value, part_type, part_flavour, False, to_plain=to_plain)
+        return _convert(code, value, part_type, part_flavour, None, to_plain=to_plain)
 
     def columns(matrix: ir.Matrix, first: int) -> list[Id]:
         return [part(first + column, matrix.column, PLAIN) for column in range(matrix.columns)]

@@ -132,7 +132,7 @@ def select(code: Code, node: ir.Select, handle: int) -> Id:
 
 def cast(code: Code, node: ir.As, _: int) -> Id:
     source, value = code.types[node.value], code.ids[node.value]
-    if not node.bitcast:
+    if not node.bitcast or code.context.types.holds_widened(source):
         return convert(code, source, node.ty, value)
     if source is ir.u64 and isinstance(node.ty, ir.Pointer):
         return code.op(Op.ConvertUToPtr, node.ty, value)
@@ -145,6 +145,13 @@ def convert(code: Code, source: ir.Type, ty: ir.Type, value: Id) -> Id:
     """The number `value` of type `source` as a `ty` of the same shape."""
     if source is ty:
         return value
+    types = code.context.types
+    if types.holds_widened(ty):
+        if sole_scalar(ty).is_integer:
+            value = convert(code, source, types.wide(ty), value)
+        return code.widen(ty, code.narrow(ty, value))
+    if types.holds_widened(source):
+        return convert(code, types.wide(source), ty, value)
     if isinstance(source, ir.Matrix) and isinstance(ty, ir.Matrix):
         columns = [code.op(Op.FConvert, ty.column, column) for column in code.split(source, value)]
         return code.op(Op.CompositeConstruct, ty, *columns)

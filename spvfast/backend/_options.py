@@ -12,6 +12,7 @@ from .._support.versions import version_word
 from ..enums import Capability, SourceLanguage
 from ..errors import ValidationError
 from ..ir import ResourceBinding, ShaderStage
+from ..ir._nodes.frozen import loads_older_pickles
 
 
 def _expect(role: str, value: object, *kinds: type) -> None:
@@ -26,7 +27,7 @@ class BoundsCheckPolicy(enum.Enum):
     Unchecked = enum.auto()
     """Whatever the device does."""
     Restrict = enum.auto()
-    """It reaches the last element."""
+    """It reaches the last element. If there is none, a read gives zero and a write does nothing."""
     ReadZeroSkipWrite = enum.auto()
     """A read gives zero and a write does nothing."""
 
@@ -125,6 +126,7 @@ def _source(key: object) -> tuple[int, int]:
     return (key.group, key.binding) if isinstance(key, ResourceBinding) else _pair("a key of binding_map", key)
 
 
+@loads_older_pickles
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     """How to write a module. The defaults suit any Vulkan device. Options can be hashed, to key a cache."""
@@ -168,6 +170,9 @@ class Options:
     """With ``debug``, name the inputs and outputs too."""
     debug_source: DebugSource | None = None
     """With ``debug``, the source text to embed."""
+
+    use_storage_buffer_class: bool = True
+    """If false, a storage buffer before SPIR-V 1.3 is a ``BufferBlock``, which needs no extension."""
 
     def __post_init__(self) -> None:
         version_word(self.version)

@@ -32,6 +32,7 @@ def write_body(code: FunctionCode) -> None:
     for expression, label in code.named.items():
         if value := code.ids.get(expression):
             names.invent(value, label)
+    code.release()
 
 
 def _block(code: FunctionCode, body: tuple[ir.Statement, ...]) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from .. import ir
 from ..enums import Capability, CooperativeMatrixLayout, CooperativeMatrixOperands, GroupOperation, Op, Scope
 from ..grammar import describe
 from ..module import Id
-from ._access import chain, resolve
+from ._access import UNCHECKED, Path, Place, chain, resolve, runtime_length
 from ._code import sole_scalar
 from ._function import FunctionCode
 from ._memory import memory_operands
 from ._operators import KINDS
+from ._types import PLAIN
 
 _S, _G = ir.SubgroupOperation, ir.GatherMode
 _VOTES = {_S.All: Op.GroupNonUniformAll, _S.Any: Op.GroupNonUniformAny, _S.AllEqual: Op.GroupNonUniformAllEqual}
@@ -27,7 +30,7 @@ _REDUCTIONS = {
 _QUAD_DIRECTIONS = {_G.QuadSwapX: 0, _G.QuadSwapY: 1, _G.QuadSwapDiagonal: 2}
 _GATHERS = {
     _G.BroadcastFirst: Op.GroupNonUniformBroadcastFirst,
-    _G.Broadcast: Op.GroupNonUniformShuffle,  # OpGroupNonUniformBroadcast would need a constant or uniform index.
+    _G.Broadcast: Op.GroupNonUniformShuffle,
     _G.Shuffle: Op.GroupNonUniformShuffle,
     _G.ShuffleXor: Op.GroupNonUniformShuffleXor,
     _G.ShuffleUp: Op.GroupNonUniformShuffleUp,
@@ -73,7 +76,23 @@ def collective(code: FunctionCode, node: ir.SubgroupCollectiveOperation) -> None
 
 def gather(code: FunctionCode, node: ir.SubgroupGather) -> None:
     index = code.u32[_QUAD_DIRECTIONS[node.mode]] if node.mode in _QUAD_DIRECTIONS else code.optional(node.index)
-    _operate(code, _GATHERS[node.mode], node.result, code.ids[node.argument], index)
+    opcode = Op.GroupNonUniformBroadcast if _can_broadcast(code, node) else _GATHERS[node.mode]
+    _operate(code, opcode, node.result, code.ids[node.argument], index)
+    if node.mode is _G.BroadcastFirst:
+        code.subgroup_uniform.add(node.result)
+
+
+def _can_broadcast(code: FunctionCode, node: ir.SubgroupGather) -> bool:
+    """OpGroupNonUniformBroadcast takes a constant index, or from SPIR-V 1.5 a uniform one. A shuffle takes any."""
+    target, index = code.context.target, node.index
+    if node.mode is not _G.Broadcast or index is None or not target.allows(Capability.GroupNonUniformBallot):
+        return False
+    source = code.nodes[index]
+    if code.literal(index) is not None or (
+        isinstance(source, ir.OverrideRef) and code.context.overrides.constant(source.override)
+    ):
+        return True
+    return target.version >= (1, 5) and (index in code.subgroup_uniform or not code.info.non_uniform[index])
 
 
 def _tile_layout(code: FunctionCode, node: ir.CooperativeLoad | ir.CooperativeStore) -> tuple[Id, Id]:
@@ -81,8 +100,44 @@ def _tile_layout(code: FunctionCode, node: ir.CooperativeLoad | ir.CooperativeSt
     return code.u32[layout], code.ids[node.stride]
 
 
+def _tile_path(code: FunctionCode, node: ir.CooperativeLoad | ir.CooperativeStore, matrix: ir.Type) -> Path:
+    """The path to a tile's first element. Under either policy, its condition is that the whole tile is in range."""
+    assert isinstance(matrix, ir.CooperativeMatrix)
+    place = code.places[node.pointer]
+    path = resolve(code, place)
+    if path.root.policy is UNCHECKED or (room := _elements_from(code, place, path)) is None:
+        return path
+    lines, line = (matrix.rows, matrix.columns) if node.row_major else (matrix.columns, matrix.rows)
+    fits = code.op(Op.UGreaterThanEqual, ir.bool_, room, code.u32[line])
+    path.condition = code.both(path.condition, fits)
+    if lines > 1:
+        # Dividing the room, unlike multiplying the stride, cannot overflow.
+        widest = code.op(Op.UDiv, ir.u32, code.op(Op.ISub, ir.u32, room, code.u32[line]), code.u32[lines - 1])
+        path.condition = code.both(path.condition, code.op(Op.ULessThanEqual, ir.bool_, code.ids[node.stride], widest))
+    return path
+
+
+def _elements_from(code: FunctionCode, place: Place, path: Path) -> Id | None:
+    """How many scalars lie between the end of `path` and that of its array. Arrays of arrays count as one array."""
+    root, steps = place
+    wholes = list(accumulate(steps[:-1], ir.part_type, initial=root.ty))
+    room = code.u32[1]
+    for array, index in zip(reversed(wholes), reversed(path.indices), strict=False):
+        if not isinstance(array, ir.Array):
+            break
+        if array.size is None and not root.block:
+            return None
+        length = runtime_length(code, path) if array.size is None else code.context.types.length(array.size)
+        after = code.op(Op.ISub, ir.u32, code.op(Op.ISub, ir.u32, length, index), code.u32[1])
+        each = array.stride if root.flavour is not PLAIN else array.base.byte_size
+        room = code.op(Op.IAdd, ir.u32, room, code.op(Op.IMul, ir.u32, after, code.u32[each // path.ty.byte_size]))
+        if not isinstance(array.size, int):
+            break
+    return room
+
+
 def cooperative_load(code: FunctionCode, node: ir.CooperativeLoad, _: int) -> Id:
-    path = resolve(code, code.places[node.pointer])
+    path = _tile_path(code, node, node.ty)
     operands = *_tile_layout(code, node), *memory_operands(code, path, writing=False)
     return code.guarded(
         node.ty, path.condition, lambda: code.op(Op.CooperativeMatrixLoadKHR, node.ty, chain(code, path), *operands)
@@ -90,7 +145,7 @@ def cooperative_load(code: FunctionCode, node: ir.CooperativeLoad, _: int) -> Id
 
 
 def cooperative_store(code: FunctionCode, node: ir.CooperativeStore) -> None:
-    path = resolve(code, code.places[node.pointer])
+    path = _tile_path(code, node, code.types[node.value])
     operands = *_tile_layout(code, node), *memory_operands(code, path, writing=True)
     with code.only_if(path.condition):
         code.emit(Op.CooperativeMatrixStoreKHR, chain(code, path), code.ids[node.value], *operands)

@@ -10,7 +10,7 @@ from ..module import Id
 from ._access import Path, chain, resolve
 from ._code import Code, sole_scalar
 from ._function import FunctionCode
-from ._images import coordinates, marked
+from ._images import coordinates, marked, texel_exists
 from ._memory import atomic_operands, load
 
 _A = ir.AtomicFunction
@@ -44,7 +44,7 @@ def image_atomic(code: FunctionCode, node: ir.ImageAtomic) -> None:
     path = resolve(code, code.places[node.image])
     image, coordinate = chain(code, path), coordinates(code, node.coordinate, node.array_index)[1]
     assert isinstance(path.ty, ir.Image)
-    path.ty = path.ty.scalar
+    path.ty, path.condition = path.ty.scalar, code.both(path.condition, texel_exists(code, node, coordinate))
     pointer_type, sample = code.context.types.pointer(StorageClass.Image, path.ty), code.optional(node.sample)
 
     def texel() -> Id:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,6 +14,7 @@ from ..errors import LimitError
 from ..grammar import describe
 from ..ir._nodes.limits import MAX_MEMBERS
 from ..module import Id
+from ._narrow import ARITHMETIC_CAPABILITIES, storage_only_scalars
 
 if TYPE_CHECKING:
     from ._context import Context
@@ -31,11 +33,13 @@ class Flavour(enum.IntEnum):
     """Offsets and strides, for buffers."""
     STD140 = 2
     """The same bytes, with each matrix whose stride a uniform buffer forbids declared as its columns."""
+    VARYING = 3
+    """No layout, but the scalars that plain types widen keep their own width: inputs and outputs."""
 
 
-PLAIN, EXPLICIT, STD140 = Flavour
+PLAIN, EXPLICIT, STD140, VARYING = Flavour
 
-STORAGE_CLASSES = {
+_STORAGE_CLASSES = {
     ir.AddressSpace.Function: StorageClass.Function,
     ir.AddressSpace.Private: StorageClass.Private,
     ir.AddressSpace.WorkGroup: StorageClass.Workgroup,
@@ -46,10 +50,8 @@ STORAGE_CLASSES = {
     ir.AddressSpace.PhysicalStorage: StorageClass.PhysicalStorageBuffer,
 }
 _SCALAR_CAPABILITIES = {
-    **dict.fromkeys([ir.i8, ir.u8], Capability.Int8),
-    **dict.fromkeys([ir.i16, ir.u16], Capability.Int16),
+    **ARITHMETIC_CAPABILITIES,
     **dict.fromkeys([ir.i64, ir.u64], Capability.Int64),
-    ir.f16: Capability.Float16,
     ir.f64: Capability.Float64,
 }
 # By the scalar's width in bytes.
@@ -64,6 +66,7 @@ _NARROW_ACCESS = {
     ir.AddressSpace.Immediate: {1: Capability.StoragePushConstant8, 2: Capability.StoragePushConstant16},
 }
 BUFFER_SPACES = frozenset(_NARROW_ACCESS)
+_AGGREGATES = (ir.Struct, ir.Array, ir.BindingArray)
 _DIMENSIONS = {
     ir.ImageDimension.D1: Dim.Dim1D,
     ir.ImageDimension.D2: Dim.Dim2D,
@@ -114,11 +117,20 @@ class Types:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._builder = context.builder
-        self._ids: dict[tuple[ir.Type, Flavour, bool], Id] = {}
+        self._ids: dict[tuple[ir.Type, Flavour, Decoration | None], Id] = {}
+        self.storage_classes = dict(_STORAGE_CLASSES)
+        self.blocks = dict.fromkeys(BUFFER_SPACES, Decoration.Block)
+        if context.options.version < (1, 3) and not context.options.use_storage_buffer_class:
+            self.storage_classes[ir.AddressSpace.Storage] = StorageClass.Uniform
+            self.blocks[ir.AddressSpace.Storage] = Decoration.BufferBlock
+        self.widened = storage_only_scalars(context.module, context.info)
+        """The scalars whose plain flavour has 32 bits."""
+        self.narrow_values: dict[Id, Id] = {}
+        """For a value that was widened, what it was before."""
         self._undefined_pointers: list[tuple[ir.Pointer, Id]] = []
         self._depth = 0
         self.plain: Memo[ir.Type, Id] = Memo(self.id)
-        self.pointers: Memo[tuple[StorageClass, ir.Type, Flavour, bool], Id] = Memo(
+        self.pointers: Memo[tuple[StorageClass, ir.Type, Flavour, Decoration | None], Id] = Memo(
             lambda key: self._builder.type_pointer(key[0], self.id(*key[1:]))
         )
         self.holds_address: Memo[ir.Type, bool] = Memo(
@@ -160,13 +172,20 @@ class Types:
 
     def pointer(self, storage_class: StorageClass, ty: ir.Type) -> Id:
         """A pointer to the plain flavour of `ty`."""
-        return self.pointers[storage_class, ty, PLAIN, False]
+        return self.pointers[storage_class, ty, PLAIN, None]
 
-    def id(self, ty: ir.Type, flavour: Flavour = PLAIN, block: bool = False) -> Id:
+    def id(self, ty: ir.Type, flavour: Flavour = PLAIN, block: Decoration | None = None) -> Id:
         """The type in one flavour. With `block`, the struct that is a whole buffer, which has an id of its own."""
-        if flavour is EXPLICIT and not isinstance(ty, ir.Struct | ir.Array | ir.BindingArray):
-            flavour = PLAIN
-        key = ty, flavour, isinstance(ty, ir.Struct) and (block or not ty.is_sized)
+        if flavour is VARYING or (flavour is not STD140 and not isinstance(ty, _AGGREGATES)):
+            if not self.holds_widened(ty):
+                flavour = PLAIN
+            elif flavour is PLAIN:
+                return self.id(self.wide(ty))
+            else:
+                flavour = VARYING
+        if isinstance(ty, ir.Struct) and not ty.is_sized:
+            block = block or Decoration.Block
+        key = ty, flavour, block if isinstance(ty, ir.Struct | ir.BindingArray) else None
         if key not in self._ids:
             self._depth += 1
             self._ids[key] = _DECLARERS[type(ty)](self, *key)
@@ -176,15 +195,38 @@ class Types:
             self._depth -= 1
         return self._ids[key]
 
+    def holds_widened(self, ty: ir.Type) -> bool:
+        return not self.widened.isdisjoint(ty.scalars)
+
+    def wide(self, ty: ir.Type) -> ir.Type:
+        """The type in which values of a scalar, vector or matrix type are held."""
+        if not self.holds_widened(ty):
+            return ty
+        (scalar,) = ty.scalars
+        wide = ir.Scalar(scalar.kind, 4)
+        return replace(ty, scalar=wide) if isinstance(ty, ir.Vector | ir.Matrix) else wide
+
     def require_narrow_access(self, ty: ir.Type, space: ir.AddressSpace) -> None:
+        capabilities = _NARROW_ACCESS.get(space, {})
+        if self.blocks.get(space) is Decoration.BufferBlock:
+            capabilities = {**capabilities, 1: Capability.UniformAndStorageBuffer8BitAccess}
         for scalar in sorted(ty.scalars, key=str):
-            if capability := _NARROW_ACCESS.get(space, {}).get(scalar.width):
+            if capability := capabilities.get(scalar.width):
                 self._context.target.require(f"{scalar} in {space.name} memory", capability)
 
-    def wrapper(self, ty: ir.Type, flavour: Flavour, name: str) -> Id:
+    def require_widened(self) -> None:
+        """A narrow type that no buffer or varying holds still needs some capability to be declared at all."""
+        target = self._context.target
+        for scalar in sorted(self.widened, key=str):
+            enough = {capabilities[scalar.width] for capabilities in _NARROW_ACCESS.values()}
+            enough |= {Capability.StorageInputOutput16} if scalar.width == 2 else set()
+            if (scalar, VARYING, None) in self._ids and enough.isdisjoint(target.capabilities):
+                target.require(scalar, ARITHMETIC_CAPABILITIES[scalar])
+
+    def wrapper(self, ty: ir.Type, flavour: Flavour, kind: Decoration, name: str) -> Id:
         """A new Block whose one member is a buffer that is no struct."""
         block = self._builder.type_struct(self.id(ty, flavour), id=self._builder.new_id())
-        self._builder.decorate(block, Decoration.Block)
+        self._builder.decorate(block, kind)
         self._lay_out(block, 0, ir.StructMember(None, ty), flavour)
         self._context.names.invent(block, f"{name}_block")
         self._context.names.member(block, 0, name)
@@ -197,14 +239,14 @@ class Types:
         return str(ty).replace(" ", "_")
 
     def _scalar(self, ty: ir.Scalar, *_: object) -> Id:
-        if ty in _SCALAR_CAPABILITIES:
+        if ty in _SCALAR_CAPABILITIES and ty not in self.widened:
             self._context.target.require(ty, _SCALAR_CAPABILITIES[ty])
         if ty.is_integer:
             return self._builder.type_int(8 * ty.width, int(ty.kind is ir.ScalarKind.Sint))
         return self._builder.type_bool() if ty is ir.bool_ else self._builder.type_float(8 * ty.width)
 
-    def _matrix(self, ty: ir.Matrix, flavour: Flavour, _: bool) -> Id:
-        column = self.id(ty.column)
+    def _matrix(self, ty: ir.Matrix, flavour: Flavour, _: object) -> Id:
+        column = self.id(ty.column, EXPLICIT)
         if flavour is not STD140:
             return self._builder.type_matrix(column, ty.columns)
         twin = self._builder.type_struct(*[column] * ty.columns, id=self._builder.new_id())
@@ -224,7 +266,7 @@ class Types:
 
     def _pointer(self, ty: ir.Pointer, *_: object) -> Id:
         if ty.space is not ir.AddressSpace.PhysicalStorage:
-            return self.pointer(STORAGE_CLASSES[ty.space], ty.base)
+            return self.pointer(self.storage_classes[ty.space], ty.base)
         self._context.target.require("a device address", Capability.PhysicalStorageBufferAddresses)
         if not ty.is_forward:
             return self._define_address(ty, None)
@@ -248,26 +290,26 @@ class Types:
             return self._builder.type_runtime_array(element, id=own_id)
         return self._builder.type_array(element, self.length(size), id=own_id)
 
-    def _array(self, ty: ir.Array, flavour: Flavour, _: bool) -> Id:
-        if flavour is PLAIN:
-            return self._repeated(self.id(ty.base), ty.size)
+    def _array(self, ty: ir.Array, flavour: Flavour, _: object) -> Id:
+        if flavour in (PLAIN, VARYING):
+            return self._repeated(self.id(ty.base, flavour), ty.size)
         array = self._repeated(self.id(ty.base, flavour), ty.size, self._builder.new_id())
         self._builder.decorate(array, Decoration.ArrayStride, ty.stride)
         if flavour is STD140:
             self._context.names.invent(array, f"std140_{self.label(ty)}")
         return array
 
-    def _binding_array(self, ty: ir.BindingArray, flavour: Flavour, _: bool) -> Id:
+    def _binding_array(self, ty: ir.BindingArray, flavour: Flavour, block: Decoration | None) -> Id:
         if ty.size is None:
             self._context.target.require(ty, Capability.RuntimeDescriptorArray)
-        return self._repeated(self.id(ty.base, flavour, block=True), ty.size)
+        return self._repeated(self.id(ty.base, flavour, block), ty.size)
 
-    def _struct(self, ty: ir.Struct, flavour: Flavour, block: bool) -> Id:
+    def _struct(self, ty: ir.Struct, flavour: Flavour, block: Decoration | None) -> Id:
         names, member_types, first_indices = self._context.names, list[Id](), []
         for member in ty.members:
             first_indices.append(len(member_types))
             if columns := self.split_columns(member, flavour):
-                member_types += [self.id(ir.part_type(member.ty))] * columns
+                member_types += [self.id(ir.part_type(member.ty), EXPLICIT)] * columns
             else:
                 member_types.append(self.id(member.ty, self.member_flavour(member, flavour)))
         if len(member_types) > MAX_MEMBERS:
@@ -276,7 +318,7 @@ class Types:
             )
         struct = self._builder.type_struct(*member_types, id=self._builder.new_id())
         if block:
-            self._builder.decorate(struct, Decoration.Block)
+            self._builder.decorate(struct, block)
         if flavour is STD140:
             names.invent(struct, f"std140_{self.label(ty)}")
         else:
@@ -292,7 +334,7 @@ class Types:
 
     def _lay_out(self, struct: Id, index: int, member: ir.StructMember, flavour: Flavour) -> None:
         decorate = self._builder.member_decorate
-        if flavour is not PLAIN:
+        if flavour in (EXPLICIT, STD140):
             decorate(struct, index, Decoration.Offset, member.offset)
         if flavour is EXPLICIT and member.matrix:
             decorate(struct, index, Decoration.RowMajor if member.row_major else Decoration.ColMajor)
@@ -319,9 +361,9 @@ class Types:
         )
 
 
-_DECLARERS: dict[type, Callable[[Types, Any, Flavour, bool], Id]] = {
+_DECLARERS: dict[type, Callable[[Types, Any, Flavour, Decoration | None], Id]] = {
     ir.Scalar: Types._scalar,
-    ir.Vector: lambda types, ty, *_: types._builder.type_vector(types.id(ty.scalar), ty.size),
+    ir.Vector: lambda types, ty, *_: types._builder.type_vector(types.id(ty.scalar, EXPLICIT), ty.size),
     ir.Matrix: Types._matrix,
     ir.CooperativeMatrix: Types._cooperative_matrix,
     ir.Atomic: Types._atomic,

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from .. import ir
 from ..enums import BuiltIn, Capability, Decoration, Op, StorageClass
 from ..module import Id
-from ._code import Code, with_scalar
+from ._access import UNCHECKED, Root
+from ._adjustment import AccessTypeAdjustment
+from ._code import Blocks, Code, with_scalar
+from ._memory import load, store
 from ._operators import convert
+from ._types import PLAIN, VARYING
 
 _B, _C = ir.BuiltIn, Capability
 
@@ -60,24 +64,39 @@ _QUALIFIERS: dict[ir.Interpolation | ir.Sampling, tuple[Decoration, Capability]]
 
 @dataclass(frozen=True, slots=True)
 class Varying:
-    """A variable of type `declared` that stands for an IR value of type `ty`."""
+    """A variable that stands for an IR value of type `ty`. Its own type is that of `root`."""
 
-    id: Id
+    root: Root
     binding: ir.Binding
     ty: ir.Type
-    declared: ir.Type
 
-    def load(self, code: Code) -> Id:
-        value = code.op(Op.Load, self.declared, self.id)
+    @property
+    def id(self) -> Id:
+        return self.root.id
+
+    def load(self, code: Blocks) -> Id:
+        value = load(code, (self.root, ()))
         if self.binding is _B.SampleMask:
             return code.op(Op.CompositeExtract, self.ty, value, 0)
-        return convert(code, self.declared, self.ty, value)
+        return convert(code, self.root.ty, self.ty, value)
 
-    def store(self, code: Code, value: Id) -> None:
+    def store(self, code: Blocks, value: Id) -> None:
         if self.binding is _B.SampleMask:
-            code.builder.store(self.id, code.op(Op.CompositeConstruct, self.declared, value))
+            value = code.op(Op.CompositeConstruct, self.root.ty, value)
         else:
-            code.builder.store(self.id, convert(code, self.ty, self.declared, value))
+            value = convert(code, self.ty, self.root.ty, value)
+        store(code, (self.root, ()), value)
+
+
+def interface_variable(code: Code, storage_class: StorageClass, ty: ir.Type) -> Root:
+    """A new Input or Output variable. Like private memory, it has neither a layout nor memory operands."""
+    types = code.context.types
+    if any(scalar.width == 2 for scalar in ty.scalars):
+        code.require(f"{ty} as an input or output", _C.StorageInputOutput16)
+    flavour = VARYING if types.holds_widened(ty) else PLAIN
+    variable = code.builder.variable(types.pointers[storage_class, ty, flavour, None], storage_class)
+    adjustment = AccessTypeAdjustment.IntroducePointer(storage_class)
+    return Root(variable, ty, ir.AddressSpace.Private, UNCHECKED, flavour, adjustment)
 
 
 def declare_varying(
@@ -88,9 +107,8 @@ def declare_varying(
         declared = ir.Array(ty, 1)
     elif scalar and scalar.width == 2 and not code.context.options.use_storage_input_output_16:
         declared = with_scalar(ty, ir.Scalar(scalar.kind, 4))
-    if any(scalar.width == 2 for scalar in declared.scalars):
-        code.require(f"{ty} as an input or output", _C.StorageInputOutput16)
-    variable = code.context.variable(storage_class, declared)
+    root = interface_variable(code, storage_class, declared)
+    variable = root.id
     is_fragment, is_input = stage is ir.ShaderStage.Fragment, storage_class is StorageClass.Input
     if isinstance(binding, ir.Location):
         _decorate_location(code, variable, binding, is_between_stages=is_fragment == is_input)
@@ -98,7 +116,7 @@ def declare_varying(
         _decorate_built_in(code, variable, binding, is_fragment_input=is_fragment and is_input)
         if is_fragment and is_input and scalar and scalar.kind is not ir.ScalarKind.Float:
             code.builder.decorate(variable, Decoration.Flat)
-    return Varying(variable, binding, ty, declared)
+    return Varying(root, binding, ty)
 
 
 def _decorate_built_in(code: Code, variable: Id, binding: ir.BuiltIn, *, is_fragment_input: bool) -> None:

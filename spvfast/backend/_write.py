@@ -72,6 +72,7 @@ def write_with_report(module: ir.Module, options: Options | None = None) -> tupl
     target = context.target
     report = Report(frozenset(target.capabilities), frozenset(target.extensions), external_textures, names)
     spirv = context.builder.finish()
+    context.release()
     if spirv.bound > _MAX_BOUND:
         raise LimitError(f"the module needs {spirv.bound} ids; the limit of SPIR-V is {_MAX_BOUND}")
     return spirv, report
@@ -175,6 +176,7 @@ def _declare_models(context: Context) -> None:
         target.require("a module without entry points", Capability.Linkage)
     if context.vulkan_memory_model:
         target.require("a cooperative matrix", Capability.VulkanMemoryModel)
+    context.types.require_widened()
     has_addresses = Capability.PhysicalStorageBufferAddresses in target.capabilities
     context.builder.memory_model(
         AddressingModel.PhysicalStorageBuffer64 if has_addresses else AddressingModel.Logical,

@@ -1,14 +1,20 @@
 """`spvfast harden`."""
 
 import argparse
+from dataclasses import replace
 
 from .. import backend, ir
-from ..enums import Op
-from ..errors import Error
+from ..enums import Capability, Op
+from ..errors import Error, UnsupportedError
 from ..frontend import lift
+from ..grammar import describe
+from ..module import Module
 from ._io import blaming, complain, load_input, write_output
 
 _POLICIES = {"zero": backend.BoundsCheckPolicy.ReadZeroSkipWrite, "clamp": backend.BoundsCheckPolicy.Restrict}
+# Every device has ImageQuery. The others are written only where the input computes an index too, declared or not.
+_FREE = {Capability.ImageQuery, *(each for each in Capability if each.name.endswith("ArrayDynamicIndexing"))}
+_STORAGE_BUFFER_EXTENSIONS = ("SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,30 +31,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     module = load_input(arguments.input)
     with blaming(arguments.input):
-        shader, policy = lift(module), _POLICIES[arguments.out_of_range]
-        endless = [v for v in shader.global_variables if isinstance(v.ty, ir.BindingArray) and v.ty.size is None]
-        policies = backend.BoundsCheckPolicies(
-            index=policy,
-            buffer=policy,
-            image_load=policy,
-            binding_array=backend.BoundsCheckPolicy.Unchecked if endless else policy,
-        )
-        options = backend.Options(
-            version=module.version,
-            bounds_check_policies=policies,
-            emit_int_div_checks=True,
-            force_loop_bounding=True,
-            zero_initialize_workgroup_memory=backend.WorkgroupZeroing.Polyfill,
-            debug=bool(module.find(Op.Name, Op.MemberName)),
-        )
-        hardened = backend.write(shader, options)
+        hardened, warnings = harden(module, _POLICIES[arguments.out_of_range])
     write_output(arguments.output, hardened.to_bytes())
-    if endless:
-        _warn(arguments.input, "an array of descriptors has no length, so the choice of descriptors is not checked")
-    if any(ir.is_device_address(ty) for ty in ir.validate(shader).types):
-        _warn(arguments.input, "device addresses, and runtime-sized arrays behind them, are not checked")
+    for warning in warnings:
+        complain(Error(f"warning: {warning}"), arguments.input)
     return 0
 
 
-def _warn(path: str, message: str) -> None:
-    complain(Error(f"warning: {message}"), path)
+def harden(module: Module, policy: backend.BoundsCheckPolicy) -> tuple[Module, list[str]]:
+    """The module with every guard, and what its user should be told."""
+    shader, warnings = lift(module), []
+    policies = backend.BoundsCheckPolicies.all(policy)
+    if any(
+        isinstance(variable.ty, ir.BindingArray) and not variable.ty.is_sized for variable in shader.global_variables
+    ):
+        policies = replace(policies, binding_array=backend.BoundsCheckPolicy.Unchecked)
+        warnings.append("an array of descriptors has no length, so the choice of descriptors is not checked")
+    if any(ir.is_device_address(ty) for ty in ir.validate(shader).types):
+        warnings.append("device addresses, and runtime-sized arrays behind them, are not checked")
+    allowed, extensions = _capabilities(module) | _FREE, {each.operands[0] for each in module.find(Op.Extension)}
+    options = backend.Options(
+        version=module.version,
+        capabilities=allowed,
+        bounds_check_policies=policies,
+        emit_int_div_checks=True,
+        force_loop_bounding=True,
+        zero_initialize_workgroup_memory=backend.WorkgroupZeroing.Polyfill,
+        debug=bool(module.find(Op.Name, Op.MemberName)),
+        use_storage_buffer_class=not extensions.isdisjoint(_STORAGE_BUFFER_EXTENSIONS),
+    )
+    try:
+        return backend.write(shader, options), warnings
+    except UnsupportedError:
+        # Compilers leave out capabilities that no validator asks for.
+        hardened, report = backend.write_with_report(shader, replace(options, capabilities=None))
+    gained = ", ".join(sorted(map(str, report.capabilities - allowed)))
+    return hardened, [*warnings, f"the output declares capabilities that the input does not: {gained}"]
+
+
+def _capabilities(module: Module) -> set[Capability]:
+    """Those that the module declares, and those that they imply."""
+    queue = [each.operands[0] for each in module.find(Op.Capability) if isinstance(each.operands[0], Capability)]
+    for capability in queue:
+        queue += [implied for implied in describe(capability).capabilities if implied not in queue]
+    return set(queue)

@@ -84,6 +84,11 @@ class Body(Expressions, ABC):
             self._needed.append(operand)
         self.draft.items.append(Nested(make, drafts))
 
+    def keep(self, value: Operand, label: str) -> None:
+        """Have a value computed even if nothing uses it, which in the IR takes a name."""
+        self._needed.append(value)
+        self.names.setdefault(value, label)
+
     def local(self, ty: ir.Type, name: str | None = None, init: ir.Literal | None = None) -> Operand:
         """A pointer to a new local."""
         return self.add(ir.LocalRef(self.function.local_variables.append(ir.LocalVariable(name, ty, init))))

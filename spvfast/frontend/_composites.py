@@ -13,6 +13,7 @@ from ._context import Context, Meaning
 from ._errors import Malformed, unsupported
 from ._expressions import with_kind, zero_of
 from ._handlers import Form, Handlers
+from ._qualifiers import NON_UNIFORM, needs_of
 
 COMPOSITES = Handlers()
 _FEW_PARTS = 16
@@ -99,11 +100,15 @@ def indexed(f: Context, base: Operand, id: int) -> Operand:
         raise unsupported("access to the elements of a cooperative matrix")
     constant = f.constants.known.get(id)
     if not (isinstance(constant, ir.Literal) and type(constant.value) is int):
-        return f.add(ir.Access(base, f.word(id)))
+        element = f.add(ir.Access(base, f.index(id)))
+        if isinstance(whole, ir.BindingArray):
+            f.require(element, needs_of(f.source.decorations(id)) & NON_UNIFORM)
+        return element
     if 0 <= constant.value < (ir.part_count(whole) or 1 << 31) or isinstance(whole, ir.Struct):
         return f.add(ir.AccessIndex(base, constant.value))
     # SPIR-V allows a constant index that is out of range, if it never runs. The IR allows it only if computed.
-    return f.add(ir.Access(base, f.add(ir.As(f.literal(ir.u32, constant.value & 0xFFFFFFFF), ir.i32, bitcast=True))))
+    index = f.literal(ir.u32, constant.value & 0xFFFFFFFF if -(1 << 31) <= constant.value < 1 << 32 else 0xFFFFFFFF)
+    return f.add(ir.Access(base, f.add(ir.As(index, ir.i32, bitcast=True))))
 
 
 @COMPOSITES.lifts(Op.VectorExtractDynamic)
@@ -115,7 +120,7 @@ def _extract_dynamic(f: Context, ty: ir.Type, vector: int, index: int) -> Operan
 def _insert_dynamic(f: Context, ty: ir.Type, vector: int, component: int, index: int) -> Operand:
     size = ir.component_count(ty)
     positions = f.literal(ir.Vector(size, ir.u32), list(range(size)))
-    chosen = f.binary(B.Equal, positions, f.splat(f.word(index, ScalarKind.Uint), size))
+    chosen = f.binary(B.Equal, positions, f.splat(f.cast(f.index(index), ir.u32), size))
     return f.add(ir.Select(chosen, f.splat(f.value(component), size), f.value(vector)))
 
 
@@ -133,7 +138,7 @@ def _relaid(f: Context, value: Operand, ty: ir.Type, limit: int) -> Operand:
         raise LimitError(f"copying it takes more than {_MAX_COPY_PARTS} steps, which is the limit")
     count = ir.part_count(ty)
     if type(found) is not type(ty) or ir.part_count(found) != count:
-        raise Malformed(f"{found} cannot be copied to {ty}; their parts must match")
+        raise unsupported(f"way to copy {found} to {ty}, whose parts do not match")
     if isinstance(ty, ir.Array) and (count is None or count > _FEW_PARTS):
         return _relaid_in_a_loop(f, value, ty, limit)
     return f.compose(ty, [_relaid(f, f.part(value, n), ir.part_type(ty, n), limit) for n in range(count or 0)])
@@ -179,8 +184,11 @@ def _subtract_with_borrow(f: Context, ty: ir.Type, left: int, right: int) -> Ope
 
 
 def _multiply_extended(f: Context, ty: ir.Type, left: int, right: int, *, kind: ScalarKind) -> Operand:
-    """Long multiplication by halves, which needs no wider type. The high halves carry the sign, if there is one."""
-    first, second = f.integer(left, kind), f.integer(right, kind)
+    return pair(f, ty, *wide_product(f, f.integer(left, kind), f.integer(right, kind)))
+
+
+def wide_product(f: Context, first: Operand, second: Operand) -> tuple[Operand, Operand]:
+    """The low and the high half of a product, by long multiplication. High halves carry the sign, if there is one."""
     whole = f.type_of[first]
     bits, unsigned = 4 * whole.byte_size // ir.component_count(whole), with_kind(whole, ScalarKind.Uint)
     half, mask = f.literal(with_kind(whole, ScalarKind.Uint, 4), bits), f.literal(whole, (1 << bits) - 1)
@@ -196,7 +204,7 @@ def _multiply_extended(f: Context, ty: ir.Type, left: int, right: int, *, kind: 
     middle = add(times(high(first), low(second)), carry)
     other_middle = add(times(low(first), high(second)), low(middle))
     top = add(add(times(high(first), high(second)), high(middle)), high(other_middle))
-    return pair(f, ty, times(first, second), top)
+    return times(first, second), top
 
 
 COMPOSITES.add(Op.UMulExtended, _multiply_extended, kind=ScalarKind.Uint)

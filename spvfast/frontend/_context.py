@@ -9,12 +9,14 @@ from .. import ir
 from ..enums import Decoration, Op
 from ..errors import Error
 from ..ir import ALWAYS_AVAILABLE, Operand
+from ..ir._nodes.walk import chain_root
 from ._body import Body
 from ._constants import Recipe
-from ._declarations import Declarations
+from ._declarations import Declarations, Instance
 from ._errors import Malformed, located, unsupported, unsupported_member
 from ._handlers import Form, Handlers
 from ._interface import Split, Varying
+from ._qualifiers import VOLATILE, check_address, memory_in, needs_of
 from ._source import Words
 
 
@@ -38,13 +40,18 @@ Meaning: TypeAlias = Operand | Sampled | Texel | Varying | Split
 
 
 class Context(Body):
-    def __init__(self, declarations: Declarations, function: ir.Function, handlers: Handlers) -> None:
+    def __init__(
+        self, declarations: Declarations, instance: Instance, function: ir.Function, handlers: Handlers
+    ) -> None:
         super().__init__(declarations.module, function)
-        self.declarations = declarations
+        self.declarations, self.instance = declarations, instance
         self.source, self.types, self.constants = declarations.source, declarations.types, declarations.constants
         self.meanings: dict[int, Meaning] = {}
         self.used_varyings: set[Varying] = set()
         self.precise: set[Operand] = set()
+        self.argument_needs: dict[int, int] = {}
+        """What the function's accesses need of the memory that it is given."""
+        self._volatile_reads: list[Operand] = []
         self._handlers = handlers
         self._places: dict[Varying, Operand] = {}
 
@@ -81,6 +88,34 @@ class Context(Body):
                 self.names.setdefault(meaning, name)
             if Decoration.NoContraction in source.decorations(id):
                 self.precise.add(meaning)
+        if id in source.decorated and (needs := needs_of(source.decorations(id))):
+            self.require(meaning, needs)
+
+    def require(self, meaning: Meaning, needs: int) -> None:
+        """Have the variable behind a pointer or an image meet these needs. For a parameter, each caller must."""
+        if isinstance(meaning, Sampled | Texel):
+            for part in meaning if isinstance(meaning, Sampled) else [meaning.image]:
+                self.require(part, needs)
+        if not isinstance(meaning, int):
+            return  # Nothing else writes an input or an output.
+        node, ty = self.nodes[meaning], self.type_of[meaning]
+        if isinstance(ty, ir.Pointer) and ty.space is ir.AddressSpace.PhysicalStorage:
+            return check_address(needs)
+        root = chain_root(self.nodes, node.pointer if isinstance(node, ir.Load) else meaning)
+        if isinstance(root, ir.GlobalRef):
+            self.declarations.require(root.variable, needs)
+        elif isinstance(root, ir.ArgumentRef) and not ty.is_constructible:
+            self.argument_needs[root.index] = self.argument_needs.get(root.index, 0) | needs
+            self.declarations.has_volatile |= bool(needs & VOLATILE)
+
+    def read(self, node: ir.Load | ir.ImageLoad, place: Operand) -> Operand:
+        """Add a read. If the memory could be volatile, the read stays even when nothing uses its value."""
+        value = self.add(node)
+        if self.declarations.has_volatile:
+            ty = self.type_of[place]
+            if not isinstance(ty, ir.Pointer) or memory_in(ty.space, VOLATILE):
+                self._volatile_reads.append(value)
+        return value
 
     def meaning(self, id: int) -> Meaning:
         meaning = self.meanings.get(id)
@@ -129,6 +164,8 @@ class Context(Body):
         return self.add(ir.GlobalRef(varying.private))
 
     def finished(self) -> ir.Function:
+        for value in self._volatile_reads:
+            self.keep(value, "read")
         body, precise = self.statements(), frozenset(self.precise)
         return replace(self.function, body=body, named_expressions=self.names, precise_expressions=precise)
 

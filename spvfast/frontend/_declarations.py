@@ -4,25 +4,40 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from .. import ir
-from ..enums import AddressingModel, BuiltIn, Decoration, MemoryModel, Op, StorageClass
+from ..enums import AddressingModel, BuiltIn, Decoration, ExecutionModel, MemoryModel, Op, StorageClass
 from ..errors import Error
 from ._constants import CONSTANTS, SPECIALIZABLE, Constants
 from ._errors import located, unsupported, unsupported_member
 from ._interface import InterfaceReader, Split, Varying
+from ._qualifiers import VOLATILE, needs_of, qualified
 from ._source import Decorations, Source, Words, number
 from ._types import SPACES, TYPES
 
 _Space = ir.AddressSpace
 _BOUND = (_Space.Uniform, _Space.Storage, _Space.Handle)
 _BUFFERS = (_Space.Uniform, _Space.Storage, _Space.Immediate)
-_MEMORY = {
-    Decoration.Coherent: ir.MemoryDecorations.COHERENT,
-    Decoration.Volatile: ir.MemoryDecorations.VOLATILE,
-    Decoration.Aliased: ir.MemoryDecorations.ALIASED,
-}
 _ACCESS = {Decoration.NonReadable: ir.StorageAccess.LOAD, Decoration.NonWritable: ir.StorageAccess.STORE}
+
+
+class Instance(NamedTuple):
+    """A function as one kind of call needs it."""
+
+    function: int
+    stand_ins: tuple[tuple[int, int], ...] = ()
+    """The id of each parameter that is not passed, and of the global or the earlier parameter that it means."""
+
+
+class LiftedFunction(NamedTuple):
+    handle: ir.Handle[ir.Function]
+    positions: list[int]
+    """For each argument, its position among the parameters in SPIR-V."""
+    needs: dict[int, int]
+    """What it needs of the memory behind an argument."""
+    varyings: frozenset[Varying]
+    """The inputs and outputs that it and its callees use."""
 
 
 class Declarations:
@@ -38,10 +53,9 @@ class Declarations:
         """The constant that an entry point must first store in a variable, where the IR cannot declare it so."""
         self.computed_privates: list[int] = []
         self.workgroup_size: int | None = None
-        self.memory: dict[ir.Handle[ir.GlobalVariable], ir.MemoryDecorations] = {}
-        """The qualifiers that single accesses ask for, which the IR has only for whole variables."""
-        self.functions: dict[int, tuple[ir.Handle[ir.Function], frozenset[Varying]]] = {}
-        """Each function lifted so far, with the inputs and outputs that it and its callees use."""
+        self.functions: dict[Instance, LiftedFunction] = {}
+        self.has_volatile = False
+        self._needs: dict[ir.Handle[ir.GlobalVariable], int] = {}
         self._interface = InterfaceReader(self.types)
         for index in source.declarations:
             self._declare(index, source.instructions[index])
@@ -50,13 +64,41 @@ class Declarations:
     def demotes(self) -> bool:
         return bool(self.source.module.find(Op.DemoteToHelperInvocation))
 
+    @cached_property
+    def has_64_bit_integers(self) -> bool:
+        return any(isinstance(ty, ir.Scalar) and ty.is_integer and ty.width == 8 for ty in self.types.known.values())
+
+    @cached_property
+    def fragment_functions(self) -> set[int]:
+        """The functions that a fragment stage can run."""
+        source = self.source
+        entry_points = [source.instructions[index] for index in source.entry_points]
+        queue = [words[2] for words in entry_points if words[1] == ExecutionModel.Fragment]
+        found = set(queue)
+        for id in queue:
+            new = (
+                [callee for callee in source.functions[id].callees if callee not in found]
+                if id in source.functions
+                else []
+            )
+            found.update(new)
+            queue += new
+        return found
+
+    def require(self, variable: ir.Handle[ir.GlobalVariable], needs: int) -> None:
+        """Note what a decoration or an access needs of a global, or refuse it."""
+        known = self._needs.get(variable, 0)
+        if needs & ~known:
+            self._needs[variable] = known | needs
+            self.has_volatile |= bool(qualified(self.module.global_variables[variable], needs).memory & VOLATILE)
+
     def built_in_input(self, built_in: ir.BuiltIn, ty: ir.Type) -> Varying:
         """An input that lifted code needs, whether the module declares it or not."""
         return self._interface.inputs.setdefault(built_in, Varying(None, ty, built_in, is_input=True))
 
     def finish(self) -> ir.Module:
         variables = self.module.global_variables
-        changes = {h: replace(variables[h], memory=variables[h].memory | flags) for h, flags in self.memory.items()}
+        changes = {handle: qualified(variable, self._needs.get(handle, 0)) for handle, variable in variables.items()}
         blocks = {(_element(variable.ty), variable.space) for variable in variables if variable.space in _BUFFERS}
         blocks |= {(ty, _Space.PhysicalStorage) for ty in self.types.addressed if isinstance(ty, ir.Struct | ir.Array)}
         layout = max((ir.required_layout(*block) or ir.BlockLayout.Standard for block in blocks), default=0)
@@ -79,14 +121,17 @@ class Declarations:
                 raise unsupported_member("instruction", Op, opcode)
         except Error as error:
             failure, id = located(error, self.source.place(index)), self.source.module[index].result_id
-            # Compilers leave unused types and constants behind, so their faults wait for a use.
-            is_type = isinstance(kind := Op.from_u32(opcode), Op) and kind.name.startswith("Type")
-            if id is None or not (is_type or opcode in CONSTANTS - SPECIALIZABLE) or self._is_interface(id):
+            if id is None or not self._can_wait(id, words):
                 raise failure from None
             self.types.failures[id] = failure
 
-    def _is_interface(self, id: int) -> bool:
-        return Decoration.BuiltIn in self.source.decorations(id) or id in self.types.forward
+    def _can_wait(self, id: int, words: Words) -> bool:
+        """Whether a fault matters only if something uses the id. Compilers leave unused declarations behind."""
+        if words[0] == Op.Variable:
+            return words[3] in (StorageClass.Input, StorageClass.Output, StorageClass.Private)
+        is_type = isinstance(kind := Op.from_u32(words[0]), Op) and kind.name.startswith("Type")
+        is_interface = Decoration.BuiltIn in self.source.decorations(id) or id in self.types.forward
+        return (is_type or words[0] in CONSTANTS - SPECIALIZABLE) and not is_interface
 
     def _variable(self, type_id: int, id: int, storage: int, initializer: int | None = None) -> None:
         pointee = self.types.pointer(type_id).pointee
@@ -104,7 +149,9 @@ class Declarations:
             variable = self._resource(id, space, pointee)
         else:
             variable = ir.GlobalVariable(name, space, ty, init=self._initial_value(id, space, initializer))
-        self.variables[id] = ir.GlobalRef(self.module.global_variables.append(variable))
+        handle = self.module.global_variables.append(variable)
+        self.variables[id] = ir.GlobalRef(handle)
+        self.require(handle, needs_of(self.source.decorations(id)) | self.types.needs.get(pointee, 0))
 
     def _initial_value(self, id: int, space: ir.AddressSpace, initializer: int | None) -> ir.Literal | None:
         constant = None if initializer is None else self.constants[initializer]
@@ -126,12 +173,16 @@ class Declarations:
             raise unsupported("uniforms outside a block or without a Binding, which only OpenGL has")
         if space is _Space.Uniform and Decoration.BufferBlock in self.source.decorations(element_id):
             space = _Space.Storage
-        access, memory = ir.StorageAccess.READ_WRITE, ir.MemoryDecorations.NONE
+        access = ir.StorageAccess.READ_WRITE
         if space is _Space.Storage:
             members = [self.source.decorations(element_id, i) for i in range(len(getattr(element, "members", ())))]
-            access, memory = _access([decorations]) & _access(members or [{}]), _memory([decorations, *members])
+            access = _access([decorations]) & _access(members or [{}])
         elif isinstance(element, ir.Image) and element.image_class is ir.ImageClass.Storage:
-            element, memory = self._with_access(element_id, element, decorations), _memory([decorations])
+            # Access is part of an image's type in the IR, but a parameter's type must suit every image that it gets.
+            if element_id in self._passed_types:
+                access = _access([decorations])
+            else:
+                element = replace(element, access=_access([decorations]))
         is_subpass = isinstance(element, ir.Image) and element.image_class is ir.ImageClass.Subpass
         return ir.GlobalVariable(
             self.source.name(id),
@@ -139,13 +190,8 @@ class Declarations:
             ir.BindingArray(element, ty.size) if isinstance(ty, ir.Array | ir.BindingArray) else element,
             ir.ResourceBinding(number(decorations, Decoration.DescriptorSet) or 0, binding),
             access=access,
-            memory=memory,
             input_attachment_index=number(decorations, Decoration.InputAttachmentIndex) if is_subpass else None,
         )
-
-    def _with_access(self, type_id: int, image: ir.Image, decorations: Decorations) -> ir.Image:
-        """A storage image's type. Access is part of it in the IR, so one that is passed around must allow all."""
-        return image if type_id in self._passed_types else replace(image, access=_access([decorations]))
 
     @cached_property
     def _passed_types(self) -> set[int]:
@@ -160,11 +206,6 @@ def _element(ty: ir.Type) -> ir.Type:
 def _access(parts: list[Decorations]) -> ir.StorageAccess:
     """What at least one of these parts allows."""
     return ir.StorageAccess(sum(flag for ban, flag in _ACCESS.items() if not all(ban in part for part in parts)))
-
-
-def _memory(parts: list[Decorations]) -> ir.MemoryDecorations:
-    """What at least one of these parts asks for."""
-    return ir.MemoryDecorations(sum(flag for key, flag in _MEMORY.items() if any(key in part for part in parts)))
 
 
 def _check_models(addressing: int, memory: int) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 
 from .. import ir
 from ..ir import Operand, ScalarKind
-from ._errors import Malformed
+from ._errors import Malformed, unsupported
 
 
 def with_kind(ty: ir.Type, kind: ScalarKind, width: int = 0) -> ir.Type:
     """The scalar or vector type of the shape of ``ty`` and, unless another is given, of its width."""
     scalar = ir.scalar_of(ty)
+    if isinstance(ty, ir.CooperativeMatrix):
+        raise unsupported("such operation on cooperative matrices")
     if scalar is None:
         raise Malformed(f"an operand or the result is {ty}; it must be a scalar or vector")
     if scalar.kind is kind and width in (0, scalar.width):
@@ -76,6 +78,8 @@ class Expressions(ABC):
             return self.bitcast(value, ty)
         if ir.is_device_address(found) and ir.is_device_address(ty):
             return self.bitcast(value, ty)
+        if isinstance(found, ir.CooperativeMatrix) and isinstance(ty, ir.CooperativeMatrix):
+            raise unsupported(f"conversion of cooperative matrices, such as {found} to {ty}")
         raise Malformed(f"a value is {found} where {ty} is needed")
 
     def bitcast(self, value: Operand, ty: ir.Type) -> Operand:
@@ -114,13 +118,25 @@ class Expressions(ABC):
         return self.cast(value, with_kind(self.type_of[value], kind))
 
     def word(self, id: int, kind: ScalarKind | None = None) -> Operand:
-        """The integer value of an id at 32 bits: of this kind, or else of its own."""
+        """The integer value of an id at 32 bits: of this kind, or else of its own. Higher bits are lost."""
         value = self.value(id)
         ty = self.type_of[value]
         if not (scalar := ir.scalar_of(ty)) or not scalar.is_integer:
             raise Malformed(f"%{id} is {ty}; it must be an integer")
         kind = kind or scalar.kind
         return self.convert(self.cast(value, with_kind(ty, kind)), with_kind(ty, kind, 4))
+
+    def index(self, id: int) -> Operand:
+        """As `word`, for an index or a coordinate. A 64-bit one that does not fit stays out of range."""
+        value = self.value(id)
+        ty = self.type_of[value]
+        if ir.scalar_of(ty) in (ir.i32, ir.u32):
+            return value
+        if ir.scalar_of(ty) not in (ir.i64, ir.u64):
+            return self.word(id)
+        value = self.cast(value, with_kind(ty, ScalarKind.Uint))
+        value = self.math(ir.MathFunction.Min, value, self.literal(self.type_of[value], 0xFFFFFFFF))
+        return self.convert(value, with_kind(ty, ScalarKind.Uint, 4))
 
     def part(self, value: Operand, index: int) -> Operand:
         """A part of a composite value, without a new node if it was just put together."""

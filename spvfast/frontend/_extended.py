@@ -10,6 +10,7 @@ from ..ir import Operand, ScalarKind
 from ._composites import pair
 from ._context import Context
 from ._errors import Malformed, unsupported, unsupported_member
+from ._expressions import with_kind
 from ._handlers import Form, Handlers
 from ._memory import store
 from ._operators import SIGNS, math
@@ -51,7 +52,11 @@ def _extended(f: Context, type_id: int, id: int, import_id: int, instruction: in
 
 @_GLSL.lifts(Glsl.Ldexp)
 def _scale(f: Context, ty: ir.Type, value: int, exponent: int) -> Operand:
-    return f.math(M.Ldexp, f.value(value), f.word(exponent, ScalarKind.Sint))
+    power = f.integer(exponent, ScalarKind.Sint)
+    wide = f.type_of[power]
+    if ir.scalar_of(wide) is ir.i64:
+        power = f.math(M.Clamp, power, f.literal(wide, -(1 << 31)), f.literal(wide, (1 << 31) - 1))
+    return f.math(M.Ldexp, f.value(value), f.convert(power, with_kind(wide, ScalarKind.Sint, 4)))
 
 
 @_GLSL.lifts(Glsl.Refract)
@@ -66,12 +71,13 @@ def _repack(f: Context, ty: ir.Type, id: int) -> Operand:
 
 def _parts_as_struct(f: Context, ty: ir.Type, id: int, *, fun: M) -> Operand:
     parts = f.math(fun, f.value(id))
-    return pair(f, ty, f.part(parts, 0), f.part(parts, 1))
+    return pair(f, ty, f.part(parts, 0), f.convert(f.part(parts, 1), ir.part_type(ty, -1)))
 
 
 def _parts_by_pointer(f: Context, ty: ir.Type, id: int, pointer: int, *, fun: M) -> Operand:
     parts = f.math(fun, f.value(id))
-    store(f, f.meaning(pointer), f.part(parts, 1))
+    held = f.types[f.types.pointer(f.source.type_id_of(pointer) or 0).pointee]
+    store(f, f.meaning(pointer), f.convert(f.part(parts, 1), held))
     return f.part(parts, 0)
 
 

@@ -8,9 +8,10 @@ from .. import ir
 from ..enums import ExecutionMode, ExecutionModel, StorageClass
 from ..ir import Operand
 from ._body import Draft
+from ._calls import CALLS, callees
 from ._composites import COMPOSITES
 from ._context import Context
-from ._declarations import Declarations
+from ._declarations import Declarations, Instance, LiftedFunction
 from ._errors import Malformed, unsupported, unsupported_member
 from ._extended import EXTENDED
 from ._flow import Flow
@@ -24,7 +25,7 @@ from ._subgroups import SUBGROUPS
 from ._synchronization import SYNCHRONIZATION
 from ._types import SPACES
 
-_HANDLERS = Handlers(OPERATORS | COMPOSITES | MEMORY | IMAGES | EXTENDED | SYNCHRONIZATION | SUBGROUPS)
+_HANDLERS = Handlers(OPERATORS | COMPOSITES | MEMORY | CALLS | IMAGES | EXTENDED | SYNCHRONIZATION | SUBGROUPS)
 STAGES: dict[int, ir.ShaderStage] = {
     ExecutionModel.Vertex: ir.ShaderStage.Vertex,
     ExecutionModel.Fragment: ir.ShaderStage.Fragment,
@@ -60,38 +61,43 @@ def _parameter_type(declarations: Declarations, type_id: int) -> ir.Type:
     if pointer.storage not in SPACES:
         raise unsupported_member("parameters that point into the storage class", StorageClass, pointer.storage)
     base, space = types[pointer.pointee], SPACES[pointer.storage]
-    if isinstance(base, ir.BindingArray):
-        raise unsupported("arrays of descriptors as parameters")
     if space is not ir.AddressSpace.Handle and not base.is_data and not isinstance(base, ir.CooperativeMatrix):
         raise unsupported("local variables that hold images or samplers; legalize the module with spirv-opt first")
     return base if space is ir.AddressSpace.Handle else ir.Pointer(base, space)
 
 
-def _callee_varyings(declarations: Declarations, function: SourceFunction) -> set[Varying]:
-    return {varying for callee in function.callees for varying in declarations.functions[callee][1]}
+def _callee_varyings(declarations: Declarations, instance: Instance) -> frozenset[Varying]:
+    distinct = {declarations.functions[callee].varyings for callee in callees(declarations, instance)}
+    return distinct.pop() if len(distinct) == 1 else frozenset().union(*distinct)
 
 
-def lift_function(declarations: Declarations, function: SourceFunction) -> None:
+def lift_function(declarations: Declarations, instance: Instance) -> None:
     """Add a function to the module. Its callees must be there."""
-    source, types = declarations.source, declarations.types
-    parameters = [source.instructions[index] for index in function.parameters]
-    arguments = [ir.FunctionArgument(source.name(p[2]), _parameter_type(declarations, p[1])) for p in parameters]
+    source, types, stand_ins = declarations.source, declarations.types, dict(instance.stand_ins)
+    function = source.functions[instance.function]
+    parameters = [source.instructions[index][1:3] for index in function.parameters]
+    passed = {position: each for position, each in enumerate(parameters) if each[1] not in stand_ins}
+    arguments = [ir.FunctionArgument(source.name(id), _parameter_type(declarations, ty)) for ty, id in passed.values()]
     return_type = source.instructions[function.start][1]
     result = None if return_type in types.voids else ir.FunctionResult(types[return_type])
-    f = Context(declarations, ir.Function(_name(declarations, function), tuple(arguments), result), _HANDLERS)
-    for index, parameter in enumerate(parameters):
-        f.define(parameter[2], f.add(ir.ArgumentRef(index)))
+    f = Context(declarations, instance, ir.Function(_name(declarations, function), tuple(arguments), result), _HANDLERS)
+    for index, (_, id) in enumerate(passed.values()):
+        f.define(id, f.add(ir.ArgumentRef(index)))
+    for id, stand_in in stand_ins.items():
+        f.define(id, f.meaning(stand_in))
     Flow(f, function).run()
-    used = frozenset(f.used_varyings | _callee_varyings(declarations, function))
-    declarations.functions[function.id] = declarations.module.functions.append(f.finished()), used
+    inherited = _callee_varyings(declarations, instance)
+    varyings = inherited if f.used_varyings <= inherited else inherited | f.used_varyings
+    handle = declarations.module.functions.append(f.finished())
+    declarations.functions[instance] = LiftedFunction(handle, list(passed), f.argument_needs, varyings)
 
 
 class _EntryContext(Context):
     """Here inputs are arguments and outputs are locals, but for those that a callee needs to see as globals."""
 
     def __init__(self, declarations: Declarations, function: SourceFunction, interface: list[Varying]) -> None:
-        super().__init__(declarations, ir.Function(_name(declarations, function)), _HANDLERS)
-        self._shared = _callee_varyings(declarations, function)
+        super().__init__(declarations, Instance(function.id), ir.Function(_name(declarations, function)), _HANDLERS)
+        self._shared = _callee_varyings(declarations, self.instance)
         self._outputs = {varying: None for varying in interface if not varying.is_input}
         self._inputs: dict[Varying, int] = {}
         self._returns: list[Draft] = []
@@ -177,7 +183,8 @@ def _interface(declarations: Declarations, ids: list[int]) -> list[Varying]:
     for id in dict.fromkeys(ids):
         variable = declarations.variables.get(id)
         if variable is None:
-            raise Malformed(f"%{int(id)} is in its interface, but is not a global variable")
+            fault = Malformed(f"%{int(id)} is in its interface, but is not a global variable")
+            raise declarations.types.failures.get(id, fault)
         if not isinstance(variable, ir.GlobalRef):
             varyings += variable.members if isinstance(variable, Split) else [variable]
     return varyings

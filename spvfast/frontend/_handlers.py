@@ -8,7 +8,7 @@ from functools import cache, partial
 from inspect import Parameter, signature
 from typing import Any, NamedTuple, TypeVar
 
-from ._errors import Malformed
+from ._errors import Malformed, unsupported
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,9 +31,10 @@ class Handler(NamedTuple):
     """How many operands it takes."""
 
     def check(self, operands: list[int]) -> None:
+        if len(operands) < self.counts.start:
+            raise Malformed(f"it has {len(operands)} operands; it needs {self.counts.start}")
         if len(operands) not in self.counts:
-            needed = self.counts.start if len(operands) < self.counts.start else self.counts.stop - 1
-            raise Malformed(f"it has {len(operands)} operands; it needs {needed}")
+            raise unsupported(f"form of this instruction with {len(operands)} operands")
 
 
 @cache

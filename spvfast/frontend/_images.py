@@ -16,7 +16,7 @@ from ._context import Context, Sampled, Texel
 from ._errors import Malformed, unsupported
 from ._expressions import with_kind, zero_of
 from ._handlers import Form, Handlers
-from ._memory import require_memory
+from ._qualifiers import COHERENT, VOLATILE
 
 IMAGES = Handlers()
 _PARAMETER_COUNTS = {
@@ -56,8 +56,7 @@ def _options(f: Context, image: Operand, words: tuple[int, ...], allowed: int) -
     if position != len(words):
         raise Malformed(f"its image operands have {len(words) - 1} parameters; {mask} needs {position - 1}")
     if mask & (_COHERENT | Io.VolatileTexel):
-        volatile = ir.MemoryDecorations.VOLATILE if Io.VolatileTexel in mask else ir.MemoryDecorations.NONE
-        require_memory(f, image, ir.MemoryDecorations.COHERENT | volatile)
+        f.require(image, COHERENT | (VOLATILE if Io.VolatileTexel in mask else 0))
     if mask & (Io.ZeroExtend if image_type(f, image).scalar.kind is ScalarKind.Sint else Io.SignExtend):
         raise unsupported("image operand SignExtend or ZeroExtend against the sign of the image's type")
     return options
@@ -161,13 +160,13 @@ def _gather(
 
 def texel_position(f: Context, image: Operand, id: int) -> tuple[Operand, Operand | None]:
     """The coordinate and the layer. Those of a cube stay together."""
-    ty, packed = image_type(f, image), f.word(id)
+    ty, packed = image_type(f, image), f.index(id)
     has_layer = ty.arrayed and ty.dimension is not ir.ImageDimension.Cube
     return _leading(f, packed, ty.coordinates), f.part(packed, ty.coordinates) if has_layer else None
 
 
 def _integer(f: Context, options: dict[Io, tuple[int, ...]], option: Io) -> Operand | None:
-    return f.word(options[option][0]) if option in options else None
+    return f.index(options[option][0]) if option in options else None
 
 
 @IMAGES.lifts(Op.ImageFetch, Op.ImageRead, Op.ImageSparseFetch, Op.ImageSparseRead)
@@ -185,7 +184,7 @@ def _read(f: Context, ty: ir.Type, image_id: int, position: int, *words: int) ->
         level = f.literal(ir.i32, 0)
     elif kind.dimension is ir.ImageDimension.Buffer:
         level = None
-    return _as_result(f, f.add(ir.ImageLoad(image, coordinate, layer, sample, level)), ty)
+    return _as_result(f, f.read(ir.ImageLoad(image, coordinate, layer, sample, level), image), ty)
 
 
 @IMAGES.lifts(Op.ImageWrite, form=Form.Statement)
@@ -206,7 +205,7 @@ def _texel_pointer(f: Context, type_id: int, id: int, image: int, coordinate: in
 @IMAGES.lifts(Op.ImageQuerySize, Op.ImageQuerySizeLod)
 def _size(f: Context, ty: ir.Type, image_id: int, level: int | None = None) -> Operand:
     image = f.value(image_id)
-    size = f.add(ir.ImageQuery(image, Query.Size, None if level is None else f.word(level)))
+    size = f.add(ir.ImageQuery(image, Query.Size, None if level is None else f.index(level)))
     if image_type(f, image).arrayed:
         layers = f.add(ir.ImageQuery(image, Query.NumLayers))
         size = f.compose(with_kind(ty, ScalarKind.Uint, 4), [size, layers])

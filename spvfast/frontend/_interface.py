@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .. import ir
 from ..enums import BuiltIn, Decoration
-from ._errors import Malformed, unsupported, unsupported_member
+from ._errors import unsupported, unsupported_member
 from ._source import Decorations, number
 from ._types import Types
 
@@ -38,7 +38,8 @@ _INTERPOLATIONS = {
 }
 _SAMPLINGS = {Decoration.Sample: ir.Sampling.Sample, Decoration.Centroid: ir.Sampling.Centroid}
 _QUALIFIERS = frozenset(
-    {*_INTERPOLATIONS, *_SAMPLINGS, Decoration.BuiltIn, Decoration.Location, Decoration.Component, Decoration.Invariant}
+    {*_INTERPOLATIONS, *_SAMPLINGS, Decoration.BuiltIn, Decoration.Invariant}
+    | {Decoration.Location, Decoration.Component, Decoration.Index}
 )
 
 
@@ -129,7 +130,7 @@ class InterfaceReader:
             known = self.inputs.setdefault(_BUILT_INS[built_in], varying) if is_input else varying
             return known if known.ty is ty else varying
         if location is None:
-            raise Malformed("an input or output needs a Location or a BuiltIn")
+            raise unsupported("inputs or outputs that have neither a Location nor a BuiltIn")
         # glslang leaves Flat off some blocks of integers, which cannot be anything else.
         is_flat = is_input and all(scalar.is_integer for scalar in ty.scalars)
         usual = ir.Interpolation.Flat if is_flat else ir.Interpolation.Perspective
@@ -149,6 +150,6 @@ def _built_in(built_in: int, ty: ir.Type, decorations: Decorations) -> ir.BuiltI
         raise unsupported_member("built-in", BuiltIn, built_in)
     if built_in == BuiltIn.SampleMask and isinstance(ty, ir.Array) and ty.size != 1:
         raise unsupported("SampleMask of more than 32 samples")
-    if found := _SAMPLINGS.keys() & decorations.keys():
+    if found := {*_SAMPLINGS, Decoration.PerVertexKHR} & decorations.keys():
         raise unsupported(f"{min(found)} on the built-in {BuiltIn(built_in)}")
     return _BUILT_INS[built_in]

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from .. import ir
 from ..enums import ExecutionModel, Op
 from ..errors import Error, UnsupportedError
 from ..module import Module
+from ._calls import callees_first
 from ._declarations import Declarations
-from ._errors import Malformed, located, public, unsupported, unsupported_member
+from ._errors import located, public, unsupported_member
 from ._functions import STAGES, lift_entry_point, lift_function
-from ._source import Source, SourceFunction
+from ._source import Source
 
 
 def lift(module: Module) -> ir.Module:
@@ -37,14 +36,17 @@ def _lift(module: Module) -> ir.Module:
     for index in source.entry_points:
         place = index
         try:
-            for function in _callees_first(declarations, source.instructions[index][2]):
-                place = function.start
-                lift_function(declarations, function)
+            for instance in callees_first(declarations, source.instructions[index][2]):
+                place = source.functions[instance.function].start
+                lift_function(declarations, instance)
                 place = index
             lift_entry_point(declarations, index)
         except Error as error:
             raise located(error, source.place(place)) from None
-    return declarations.finish()
+    lifted = declarations.finish()
+    # Types and constants refer to each other. That cycle would keep the input's words until a full collection.
+    vars(declarations.types).clear()
+    return lifted
 
 
 def _check_stages(module: Module) -> None:
@@ -55,26 +57,3 @@ def _check_stages(module: Module) -> None:
         model, _, name = entry_point.operands[:3]
         if model not in STAGES:
             raise located(unsupported_member("execution model", ExecutionModel, model), f"entry point {name!r}")
-
-
-def _callees_first(declarations: Declarations, root: int) -> Iterator[SourceFunction]:
-    """The functions that ``root`` calls and that are not lifted yet. The caller lifts each before the next comes."""
-
-    def function_of(id: int) -> SourceFunction:
-        function = declarations.source.functions.get(id)
-        if function is None:
-            raise Malformed(f"%{id} is not a function")
-        if not function.blocks:
-            raise unsupported(f"imported functions, such as %{id}; link the module first")
-        return function
-
-    path = {root: iter(function_of(root).callees)}
-    while path:
-        current = next(reversed(path))
-        callee = next((id for id in path[current] if id not in declarations.functions), None)
-        if callee in path:
-            raise Malformed(f"the function %{callee} is recursive, which no shader may be")
-        if callee is not None:
-            path[callee] = iter(function_of(callee).callees)
-        elif path.popitem()[0] != root:
-            yield function_of(current)

@@ -1,24 +1,21 @@
-"""Variables, pointers, loads and stores, and calls."""
+"""Variables, pointers, loads and stores."""
 
 from __future__ import annotations
-
-from functools import partial
 
 from .. import ir
 from ..enums import Decoration, MemoryAccess, Op
 from ..ir import BinaryOperator as B
 from ..ir import Operand
-from ..ir._nodes.walk import chain_root
-from ._composites import indexed
+from ._composites import indexed, wide_product
 from ._context import Context, Meaning
 from ._errors import Malformed, unsupported
 from ._handlers import Form, Handlers
 from ._interface import Split, Varying
+from ._qualifiers import COHERENT, VOLATILE
 from ._source import number
 from ._types import HANDLES
 
 MEMORY = Handlers()
-_Space = ir.AddressSpace
 _HINTS = int(MemoryAccess.Aligned | MemoryAccess.Nontemporal)
 _COHERENT = int(MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible | MemoryAccess.NonPrivatePointer)
 _WITH_PARAMETER = int(MemoryAccess.Aligned | MemoryAccess.MakePointerAvailable | MemoryAccess.MakePointerVisible)
@@ -59,36 +56,34 @@ def _pointer_chain(f: Context, type_id: int, id: int, base: int, element: int, *
             raise unsupported("arithmetic on pointers other than device addresses (capability VariablePointers)")
         stride = number(f.source.decorations(f.source.type_id_of(base) or 0), Decoration.ArrayStride)
         if stride is None:
-            raise Malformed("the type of its base needs an ArrayStride")
-        count = f.bitcast(f.convert(f.integer(element, ir.ScalarKind.Sint), ir.i64), ir.u64)
-        offset = f.binary(B.Multiply, count, f.literal(ir.u64, stride))
-        pointer = f.bitcast(f.binary(B.Add, f.bitcast(pointer, ir.u64), offset), ty)
+            raise unsupported("arithmetic on a device address whose type has no ArrayStride")
+        advance = _advance if f.declarations.has_64_bit_integers else _advance_by_halves
+        pointer = f.bitcast(advance(f, pointer, f.integer(element, ir.ScalarKind.Sint), stride), ty)
     for index in indices:
         pointer = indexed(f, pointer, index)
     return pointer
 
 
-def require_memory(f: Context, place: Operand, flags: ir.MemoryDecorations) -> None:
-    """Give the whole variable what one access to it asks for."""
-    ty, root = f.type_of[place], chain_root(f.nodes, place)
-    if isinstance(ty, ir.Pointer):
-        if ty.space not in (_Space.Storage, _Space.PhysicalStorage):
-            return  # Workgroup memory is always coherent, and nothing else can write the rest.
-    elif not (isinstance(ty, ir.Image) and ty.image_class is ir.ImageClass.Storage):
-        return
-    if not isinstance(root, ir.GlobalRef):
-        raise unsupported(f"{str(flags.name).lower()} access through a device address or a parameter")
-    memory = f.declarations.memory
-    memory[root.variable] = memory.get(root.variable, flags) | flags
+def _advance(f: Context, address: Operand, count: Operand, stride: int) -> Operand:
+    offset = f.binary(B.Multiply, f.bitcast(f.convert(count, ir.i64), ir.u64), f.literal(ir.u64, stride))
+    return f.binary(B.Add, f.bitcast(address, ir.u64), offset)
+
+
+def _advance_by_halves(f: Context, address: Operand, count: Operand, stride: int) -> Operand:
+    """The same in two words, for a module whose device need not have 64-bit integers."""
+    offset = wide_product(f, f.convert(count, ir.i32), f.literal(ir.i32, stride))
+    halves, (low, high) = f.bitcast(address, ir.vec2u), (f.cast(half, ir.u32) for half in offset)
+    total = f.binary(B.Add, f.part(halves, 0), low)
+    carry = f.convert(f.binary(B.Less, total, low), ir.u32)
+    return f.compose(ir.vec2u, [total, f.binary(B.Add, f.binary(B.Add, f.part(halves, 1), high), carry)])
 
 
 def apply_access(f: Context, meaning: Meaning, mask: int) -> None:
     """Honour the memory operands of an access."""
     if unknown := mask & ~(_HINTS | _COHERENT | MemoryAccess.Volatile.value):
         raise unsupported(f"memory operand {MemoryAccess(unknown)}")
-    if isinstance(meaning, int) and mask & ~_HINTS:
-        volatile = ir.MemoryDecorations.VOLATILE if mask & MemoryAccess.Volatile else ir.MemoryDecorations.NONE
-        require_memory(f, meaning, ir.MemoryDecorations.COHERENT | volatile)
+    if mask & ~_HINTS:
+        f.require(meaning, COHERENT | (VOLATILE if mask & MemoryAccess.Volatile else 0))
 
 
 def load(f: Context, meaning: Meaning) -> Operand:
@@ -98,7 +93,7 @@ def load(f: Context, meaning: Meaning) -> Operand:
     if is_helper and f.declarations.demotes:
         return f.add(ir.IsHelperInvocation())
     place = f.operand(meaning)
-    return f.add(ir.Load(place)) if isinstance(f.type_of[place], ir.Pointer) else place
+    return f.read(ir.Load(place), place) if isinstance(f.type_of[place], ir.Pointer) else place
 
 
 def store(f: Context, meaning: Meaning, value: Operand) -> None:
@@ -137,22 +132,3 @@ def _copy_memory(f: Context, target: int, source: int, mask: int = 0, *rest: int
 @MEMORY.lifts(Op.ArrayLength)
 def _array_length(f: Context, ty: ir.Type, block: int, member: int) -> Operand:
     return f.convert(f.add(ir.ArrayLength(f.add(ir.AccessIndex(f.value(block), member)))), ty)
-
-
-@MEMORY.lifts(Op.FunctionCall, form=Form.Other)
-def _call(f: Context, type_id: int, id: int, callee_id: int, *ids: int) -> Operand | None:
-    handle = f.declarations.functions[callee_id][0]
-    callee = f.declarations.module.functions[handle]
-    if len(ids) != len(callee.arguments):
-        raise Malformed(f"it passes {len(ids)} arguments; the function takes {len(callee.arguments)}")
-    arguments = tuple(_argument(f, f.value(id), wanted.ty) for id, wanted in zip(ids, callee.arguments, strict=True))
-    if callee.result is not None:
-        return f.result(callee.result.ty, partial(ir.Call, handle, arguments))
-    f.do(ir.Call(handle, arguments))
-    return None
-
-
-def _argument(f: Context, value: Operand, ty: ir.Type) -> Operand:
-    if isinstance(f.type_of[value], ir.CombinedImageSampler) and isinstance(ty, ir.Image):
-        raise unsupported("way to pass the image of a combined image-sampler to a function")
-    return f.cast(value, ty) if ty.is_constructible else value

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ..enums import Decoration, Op
 from ..errors import Error
 from ..module import Module
-from ._errors import Malformed, located, spelled, unsupported_member
+from ._errors import Malformed, located, spelled, unsupported, unsupported_member
 
 Words: TypeAlias = list[int]
 """An instruction, with its opcode alone in the first word."""
@@ -19,11 +19,11 @@ Decorations: TypeAlias = Mapping[int, tuple[Any, ...]]
 _UNDERSTOOD = """
     SpecId Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride Offset BuiltIn NoPerspective Flat Centroid
     Sample PerVertexKHR Invariant Location Component Index Binding DescriptorSet InputAttachmentIndex Aliased Volatile
-    Coherent NonWritable NonReadable NoContraction
+    Coherent NonWritable NonReadable NoContraction NonUniform
 """
-# Promises and hints: code that ignores them is still right. The writer works out NonUniform for itself.
+# Promises and hints: code that ignores them is still right.
 _DISPENSABLE = """
-    RelaxedPrecision GLSLShared GLSLPacked Restrict RestrictPointer AliasedPointer Uniform UniformId NonUniform
+    RelaxedPrecision GLSLShared GLSLPacked Restrict RestrictPointer AliasedPointer Uniform UniformId
     NoSignedWrap NoUnsignedWrap Alignment AlignmentId UserSemantic UserTypeGOOGLE CounterBuffer
 """
 _DECORATIONS = frozenset(Decoration[name] for name in (_UNDERSTOOD + _DISPENSABLE).split())
@@ -38,6 +38,7 @@ _WITHOUT_MEANING = frozenset(
 )
 _BRANCHES = frozenset({Op.Branch, Op.BranchConditional, Op.Switch})
 _TERMINATORS = _BRANCHES | {Op.Return, Op.ReturnValue, Op.Kill, Op.TerminateInvocation, Op.Unreachable}
+_FIRST_EXTENSION_OPCODE = 4096
 _NO_DECORATIONS: Decorations = {}
 
 
@@ -124,7 +125,7 @@ class Source:
     def _declaration(self, index: int, words: Words) -> None:
         if self._function is None:
             self.declarations.append(index)
-        elif words[0] != Op.ExtInst:
+        elif words[0] not in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR):
             raise Malformed("it is in a function but not in a block")
 
     def _decoration(self, index: int, words: Words) -> None:
@@ -149,6 +150,8 @@ class Source:
             raise Malformed("it must be in a function")
         if self._block is not None:
             last = self.instructions[self._block.body[-1]][0] if self._block.body else Op.Label
+            if last >= _FIRST_EXTENSION_OPCODE:  # It may well be a terminator.
+                raise unsupported_member("instruction", Op, last)
             raise Malformed(f"the block %{self._block.label} ends in {spelled(Op, last)}; it needs a branch or return")
         return self._function
 
@@ -205,5 +208,5 @@ def number(decorations: Decorations, decoration: Decoration) -> int | None:
     """The one parameter of a decoration, or None without that decoration."""
     parameters = decorations.get(decoration)
     if parameters is not None and len(set(parameters)) != 1:
-        raise Malformed(f"the decoration {decoration} has the values {parameters}; it needs exactly one")
+        raise unsupported(f"way to give the decoration {decoration} all the values {parameters}")
     return None if parameters is None else int(parameters[0])

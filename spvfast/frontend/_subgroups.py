@@ -12,7 +12,7 @@ from ..ir import CollectiveOperation, GatherMode, Operand, ScalarKind
 from ..ir import MathFunction as M
 from ..ir import SubgroupOperation as S
 from ._context import Context
-from ._errors import Malformed, unsupported, unsupported_member
+from ._errors import unsupported, unsupported_member
 from ._handlers import Form, Handlers
 from ._memory import apply_access, load
 
@@ -75,13 +75,16 @@ def _collective(
 def _gather(f: Context, ty: ir.Type, scope: int, id: int, index: int | None = None, *, mode: GatherMode) -> Operand:
     _check_scope(f, scope)
     value, lane = f.value(id), None if index is None else f.word(index, ScalarKind.Uint)
+    if mode is GatherMode.Broadcast and lane is not None and index not in f.constants.known:
+        # SPIR-V promises that the index is uniform. This lets the writer see that too, and keep the broadcast.
+        lane = f.result(ir.u32, partial(ir.SubgroupGather, GatherMode.BroadcastFirst, lane, None))
     return f.result(f.type_of[value], partial(ir.SubgroupGather, mode, value, lane))
 
 
 @SUBGROUPS.lifts(Op.GroupNonUniformQuadSwap)
 def _quad_swap(f: Context, ty: ir.Type, scope: int, id: int, direction_id: int) -> Operand:
     if (direction := f.constants.number(direction_id, "direction")) not in range(len(_SWAPS)):
-        raise Malformed(f"its direction is {direction}; it must be 0, 1 or 2")
+        raise unsupported(f"quad swap in the direction {direction}")
     return _gather(f, ty, scope, id, mode=_SWAPS[direction])
 
 
@@ -134,7 +137,7 @@ def _tile(f: Context, pointer: int, layout_id: int, stride: int | None, mask: in
     if layout not in (CooperativeMatrixLayout.RowMajorKHR, CooperativeMatrixLayout.ColumnMajorKHR) or stride is None:
         raise unsupported_member("cooperative matrix layout", CooperativeMatrixLayout, layout)
     apply_access(f, f.meaning(pointer), mask)
-    return f.value(pointer), f.word(stride, ScalarKind.Uint), layout == CooperativeMatrixLayout.RowMajorKHR
+    return f.value(pointer), f.cast(f.index(stride), ir.u32), layout == CooperativeMatrixLayout.RowMajorKHR
 
 
 @SUBGROUPS.lifts(Op.CooperativeMatrixLoadKHR)

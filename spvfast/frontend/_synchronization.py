@@ -11,10 +11,12 @@ from ..enums import Op, Scope
 from ..ir import AtomicFunction as A
 from ..ir import Barrier, Operand, ScalarKind
 from ._context import Context, Texel
-from ._errors import unsupported, unsupported_member
+from ._errors import unsupported_member
+from ._expressions import with_kind
 from ._handlers import Form, Handlers
 from ._images import image_type, texel_position
-from ._memory import require_memory
+from ._memory import load
+from ._qualifiers import VOLATILE
 
 SYNCHRONIZATION = Handlers()
 _MEMORIES = {
@@ -63,14 +65,14 @@ def _target(f: Context, pointer: int, semantics: int) -> tuple[_Make, ir.Type]:
     if isinstance(meaning, Texel):
         place = f.reach(meaning.image)
         image = image_type(f, place)
-        sample = f.word(meaning.sample) if image.multisampled else None
+        sample = f.index(meaning.sample) if image.multisampled else None
         make = partial(ir.ImageAtomic, place, *texel_position(f, place, meaning.coordinate), sample=sample)
         ty: ir.Type = image.scalar
     else:
         place = f.operand(meaning)
         make, ty = partial(ir.AtomicOperation, place), f.typifier.pointer(place).base
     if semantics & Semantics.Volatile:
-        require_memory(f, place, ir.MemoryDecorations.VOLATILE)
+        f.require(place, VOLATILE)
     return make, ty
 
 
@@ -87,24 +89,43 @@ def _atomic(
     """The IR's atomics are relaxed, so a release becomes a barrier before one, and an acquire a barrier after it."""
     semantics = f.constants.number(semantics_id, "memory semantics")
     make, held = _target(f, pointer, semantics)
-    if kind is not None and getattr(held, "kind", None) is not kind:
-        raise unsupported(f"{'signed' if kind is ScalarKind.Sint else 'unsigned'} atomic {fun.name} of {held}")
     values = [f.cast(f.value(id), held) for id in operands[fun is A.CompareExchange :]]
     if not values and fun is not A.Load:
         values = [f.literal(held, 1)]
-    make = partial(make, fun, values[0] if values else None, compare=values[1] if len(values) > 1 else None)
+    operation = partial(make, fun, values[0] if values else None, compare=values[1] if len(values) > 1 else None)
     if semantics & (Semantics.Release | _BOTH_WAYS):
         _memory_barrier(f, scope, semantics_id)
     result = None
     if ty is None:
-        f.do(make())
+        f.do(operation())
     elif fun is A.CompareExchange:
-        result = f.part(f.result(ir.compare_exchange_result(held), make), 0)
+        result = f.part(f.result(ir.compare_exchange_result(held), operation), 0)
+    elif kind is not None and with_kind(held, kind) is not held:
+        result = _against_the_sign(f, make, ir.MathFunction[fun.name], values[0], with_kind(held, kind))
     else:
-        result = f.result(held, make)
+        result = f.result(held, operation)
     if semantics & (Semantics.Acquire | _BOTH_WAYS):
         _memory_barrier(f, scope, semantics_id)
     return result
+
+
+def _against_the_sign(f: Context, make: _Make, fun: ir.MathFunction, value: Operand, ty: ir.Type) -> Operand:
+    """The minimum or maximum of memory that is read as a ``ty``. The IR goes by the memory's type, so this retries."""
+    held = f.type_of[value]
+    old = f.local(held, "old")
+    f.do(ir.Store(old, f.result(held, partial(make, A.Load, None))))
+    with f.block() as body:
+        expected = f.add(ir.Load(old))
+        new = f.cast(f.math(fun, f.cast(expected, ty), f.cast(value, ty)), held)
+        outcome = f.result(ir.compare_exchange_result(held), partial(make, A.CompareExchange, new, compare=expected))
+        f.do(ir.Store(old, f.part(outcome, 0)))
+        done = f.part(outcome, 1)
+        if f.instance.function in f.declarations.fragment_functions:
+            # The atomics of a helper invocation have no effect, so it would never succeed.
+            is_helper = load(f, f.declarations.built_in_input(ir.BuiltIn.HelperInvocation, ir.bool_))
+            done = f.binary(ir.BinaryOperator.LogicalOr, done, is_helper)
+    f.nest(partial(ir.Loop, break_if=done), done, body)
+    return f.add(ir.Load(old))
 
 
 @SYNCHRONIZATION.lifts(Op.AtomicStore, form=Form.Statement)

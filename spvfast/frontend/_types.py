@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from ..enums import Decoration, Dim, FPEncoding, ImageFormat, Op, Scope, Storage
 from ..errors import Error, ValidationError
 from ._errors import Malformed, unsupported, unsupported_member
 from ._handlers import Form, Handlers
+from ._qualifiers import check_address, needs_of
 from ._source import Source, Words, number
 
 SPACES: dict[int, ir.AddressSpace] = {
@@ -34,6 +35,8 @@ _DIMENSIONS: dict[int, ir.ImageDimension] = {
 }
 _FORMATS = {int(ImageFormat[f.spirv_name]): f for f in ir.StorageFormat if f is not ir.StorageFormat.Bgra8Unorm}
 _COLOUR_READS = [op for op in Op if re.fullmatch("Image(Sparse)?(Fetch|Gather|Sample(Proj)?..plicitLod)", op.name)]
+_TAKING = (Op.Load, Op.CopyObject, Op.SampledImage, Op.Image)
+_MAX_ORIGINS = 64
 TYPES = Handlers()
 
 
@@ -53,6 +56,8 @@ class Types:
         self.pointers: dict[int, PointerType] = {}
         self.elements: dict[int, int] = {}
         """For an array, the id of its element's type."""
+        self.needs: dict[int, int] = {}
+        """For a struct or an array, what its members at any depth need of the memory that holds them."""
         self.voids: set[int] = set()
         self.forward: set[int] = set()
         self.addressed: list[ir.Type] = []
@@ -95,11 +100,22 @@ class Types:
         """The image types from which some instruction takes all four components."""
         module, found = self.source.module, set()
         for read in module.find(*_COLOUR_READS):
-            type_id = self.source.type_id_of(read.operands[0]) or 0
-            declaration = module.definition(type_id)
-            is_combined = declaration is not None and declaration.opcode == Op.TypeSampledImage
-            found.add(declaration.operands[0] if declaration and is_combined else type_id)
+            # OpSampledImage may give the image another Depth operand, so the types on the way to the variable count.
+            for origin in self.origins(read.operands[0]):
+                type_id = self.source.type_id_of(origin) or 0
+                declaration = module.definition(type_id)
+                is_combined = declaration is not None and declaration.opcode == Op.TypeSampledImage
+                found.add(declaration.operands[0] if declaration and is_combined else type_id)
         return found
+
+    def origins(self, id: int) -> Iterator[int]:
+        """The id of an image or an array of descriptors, and then each id that it was merely taken from."""
+        for _ in range(_MAX_ORIGINS):
+            yield id
+            definition = self.source.module.definition(id)
+            if definition is None or definition.opcode not in _TAKING:
+                return
+            id = int(definition.operands[0])
 
     def count(self, id: int, role: str) -> int:
         length = self.length(id)
@@ -149,7 +165,7 @@ def _matrix(types: Types, id: int, column: int, columns: int) -> ir.Type:
 
 @_declares(Op.TypeArray, Op.TypeRuntimeArray)
 def _array(types: Types, id: int, element: int, length: int | None = None) -> ir.Type:
-    types.elements[id] = element
+    types.elements[id], types.needs[id] = element, types.needs.get(element, 0)
     base, size = types[element], None if length is None else types.length(length)
     if isinstance(base, ir.BindingArray):
         raise unsupported("arrays of arrays of descriptors")
@@ -167,6 +183,7 @@ def _struct(types: Types, id: int, *member_types: int) -> ir.Type:
     source, members, has_offsets = types.source, [], True
     for index, type_id in enumerate(member_types):
         decorations = source.decorations(id, index)
+        types.needs[id] = types.needs.get(id, 0) | needs_of(decorations) | types.needs.get(type_id, 0)
         offset = number(decorations, Decoration.Offset)
         has_offsets &= offset is not None
         member = ir.StructMember(source.name(id, index), types[type_id], offset or 0)
@@ -186,10 +203,7 @@ def _pointer(types: Types, id: int, storage: int, pointee: int) -> ir.Type | Non
         return None
     promised = types.known.pop(id, None)
     base = types[pointee]
-    if isinstance(base, ir.Struct):
-        for index in range(len(base.members)):
-            if {Decoration.Coherent, Decoration.Volatile} & types.source.decorations(pointee, index).keys():
-                raise unsupported("Coherent or Volatile members behind a device address")
+    check_address(types.needs.get(pointee, 0))
     types.addressed.append(base)
     if isinstance(promised, ir.Pointer) and not promised.is_defined:
         if not isinstance(base, ir.Struct):
@@ -238,7 +252,7 @@ def _cooperative_matrix(types: Types, id: int, scalar: int, scope: int, rows: in
     if types.count(scope, "scope") != Scope.Subgroup:
         raise unsupported("cooperative matrices of any scope but Subgroup")
     if (role := types.count(use, "use")) not in range(len(ir.CooperativeRole)):
-        raise Malformed(f"its use is {role}; it must be 0, 1 or 2")
+        raise unsupported(f"cooperative matrices of the use {role}")
     return ir.CooperativeMatrix(
         types.count(columns, "size"), types.count(rows, "size"), component, ir.CooperativeRole(role)
     )

@@ -1,5 +1,6 @@
 """What the lifter's tests share."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import numpy as np
 
 import spvfast
 from spvfast import backend, frontend
+from spvfast.cli._harden import harden
+from spvfast.grammar import describe
 from tests.support import spirv_tools
-from tests.support.tools import compile_glsl
+from tests.support.tools import ROOT, compile_glsl
 from tests.support.vulkan import run_compute
 
 SHADERS = Path(__file__).with_name("shaders")
@@ -39,6 +42,35 @@ def optimized(data):
 def round_trip(data, **options):
     module = spvfast.loads(data)
     return backend.write(frontend.lift(module), backend.Options(version=module.version, **options)).to_bytes()
+
+
+def hardened(data, policy=backend.BoundsCheckPolicy.ReadZeroSkipWrite):
+    return harden(spvfast.loads(data), policy)[0].to_bytes()
+
+
+def declared(data, opcode="OpCapability"):
+    return {str(each.operands[0]) for each in spvfast.loads(data).find(spvfast.Op[opcode.removeprefix("Op")])}
+
+
+def gained_capabilities(before, after):
+    """Those that only `after` declares, and that none of the others imply."""
+    queue = list(declared(before))
+    for name in queue:
+        if name in spvfast.Capability.__members__:
+            queue += [str(implied) for implied in describe(spvfast.Capability[name]).capabilities]
+    return declared(after) - set(queue)
+
+
+@cache
+def named_in_the_manual(heading):
+    """The code spans of one section of the page on lifting."""
+    page = (ROOT / "docs" / "lifting.md").read_text(encoding="utf-8")
+    return set(re.findall(r"`(\w+)`", page.split(f"# {heading}\n")[1].partition("\n#")[0]))
+
+
+def assert_gains_only_what_the_manual_names(before, after, label):
+    gained = gained_capabilities(before, after) | (declared(after, "OpExtension") - declared(before, "OpExtension"))
+    assert gained <= named_in_the_manual("What the output can need"), label
 
 
 def run(data, resources=None, **options):

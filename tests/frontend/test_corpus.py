@@ -1,19 +1,23 @@
 """Real modules lift, and are written back valid and with the same interface."""
 
+import os
 from collections import Counter
 
 import pytest
 
 import spvfast
 from spvfast import backend, frontend, ir
-from tests.support import spirv_tools
+from spvfast.cli._harden import harden
+from tests.frontend.lifting import assert_gains_only_what_the_manual_names, declared, gained_capabilities
+from tests.support import spirv_tools, suite
 from tests.support.interface import interface
 from tests.support.shaders import PRODUCERS, vulkan_shaders
 from tests.support.tools import ROOT
 from tests.support.validity import VULKAN, modules
 
 # All that keeps a shader of the four producers from lifting.
-MISSING = ("cooperative matrices", "RayQueryKHR", "DescriptorHeapEXT")
+MISSING = ("cooperative matrices", "floats of the encoding", "RayQueryKHR", "DescriptorHeapEXT")
+STORAGE_CLASS = "SPV_KHR_storage_buffer_storage_class"
 
 
 def assert_written_back(path, data, lifted):
@@ -25,6 +29,8 @@ def assert_written_back(path, data, lifted):
         error = spirv_tools.validation_error(written, "vulkan1.3", lifted.block_layout > ir.BlockLayout.Relaxed)
         assert error is None, f"{path}: {error}"
     assert interface(written) == interface(data), path
+    if not spirv_tools.validation_error(data, "vulkan1.3", scalar_layout=True):
+        assert_gains_only_what_the_manual_names(data, written, path)
 
 
 @pytest.mark.parametrize("producer", PRODUCERS)
@@ -58,6 +64,34 @@ def test_every_other_module_lifts_or_is_unsupported():
             assert_written_back(path, data, lifted)
             lifted_count += 1
     assert lifted_count > 100
+
+
+def assert_hardened_or_refused(inputs):
+    """Returns how many were hardened. A ValidationError goes through, since every input is valid."""
+    count = 0
+    for path, data in inputs.items():
+        try:
+            module, warnings = harden(spvfast.loads(data), list(backend.BoundsCheckPolicy)[1 + count % 2])
+        except (spvfast.UnsupportedError, spvfast.LimitError):
+            continue
+        output, count = module.to_bytes(), count + 1
+        assert spirv_tools.validation_error(output, "vulkan1.3", scalar_layout=True) is None, path
+        assert_gains_only_what_the_manual_names(data, output, path)
+        unsaid = {name for name in gained_capabilities(data, output) if name not in str(warnings)}
+        assert all(name == "ImageQuery" or name.endswith("DynamicIndexing") for name in unsaid), path
+        if "OpTypePointer StorageBuffer" not in spirv_tools.disassemble(data):
+            assert STORAGE_CLASS not in declared(output, "OpExtension") - declared(data, "OpExtension"), path
+    return count
+
+
+def test_the_valid_modules_of_the_suite_are_hardened_or_unsupported():
+    assert assert_hardened_or_refused(suite.valid("vulkan1.3")) > 1200
+
+
+def test_hardening_the_corpus_gains_no_capability_in_silence():
+    sample = list(modules().items())[:: 1 if os.environ.get("SPVFAST_EVERY_ENVIRONMENT") else 5]
+    valid = {path: data for path, data in sample if not spirv_tools.validation_error(data, "vulkan1.3")}
+    assert assert_hardened_or_refused(valid) > 150
 
 
 def test_the_comparison_of_interfaces_sees_each_kind_of_change():

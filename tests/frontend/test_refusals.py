@@ -69,10 +69,6 @@ ASSEMBLY = {
     "decoration FPRoundingMode": ["OpReturn", "", "OpDecorate %id FPRoundingMode RTZ"],
     "execution mode DenormFlushToZero": ["OpReturn", "", "OpExecutionMode %main DenormFlushToZero 32"],
     "VariablePointers": [f"{TEST} %p = OpSelect %to_word %test %out %out OpStore %p %id OpReturn"],
-    "unsigned atomic Min of i32": [
-        "%old = OpAtomicUMin %int %cell %u2 %u0 %id OpReturn",
-        "%to_cell = OpTypePointer Workgroup %int %cell = OpVariable %to_cell Workgroup",
-    ],
     "NaN with the bits 0x7f800001": [
         "%x = OpBitcast %uint %nan OpStore %out %x OpReturn",
         "%nan = OpConstant %float 0x1.000002p+128",

@@ -239,3 +239,18 @@ def test_a_damaged_module_is_refused_or_written_validly(data):
     except Error:
         return
     spirv_tools.validate(binary.to_bytes(), "vulkan1.3" if len(module.entry_points) else "spv1.6")
+
+
+def test_global_uses_are_whole_along_a_long_call_chain():
+    b, callee = ir.Builder(), None
+    for index in range(100):
+        variable = b.private(f"g{index}", ir.u32)
+        with b.function(f"f{index}") as function:
+            variable.store(1) if index % 2 else b.let("seen", variable)
+            callee and callee()
+        callee = function
+    with b.compute():
+        callee()
+    info = ir.validate(b.finish())
+    for facts, count in (info.entry_points[0], 100), (info.functions[69], 70), (info.functions[9], 10):
+        assert facts.global_uses == {index: ir.Use.WRITE if index % 2 else ir.Use.READ for index in range(count)}

@@ -52,7 +52,7 @@ class StorageAccess(enum.IntFlag):
 
 
 class MemoryDecorations(enum.IntFlag):
-    """Qualifiers of a storage buffer or image."""
+    """Qualifiers of a buffer, a storage image or workgroup memory."""
 
     NONE = 0
     COHERENT = 1

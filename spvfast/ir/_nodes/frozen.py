@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import Any, TypeVar
 
 C = TypeVar("C", bound=type)
@@ -23,4 +24,15 @@ def quick_init(cls: C) -> C:
     scope: dict[str, Any] = {f"set_{name}": vars(cls)[name].__set__ for name in names}
     exec(f"def __init__(self, {', '.join(names)}): {'; '.join(f'set_{name}(self, {name})' for name in names)}", scope)
     type.__setattr__(cls, "__init__", scope["__init__"])
+    return cls
+
+
+def loads_older_pickles(cls: C) -> C:
+    """Let a frozen, slotted dataclass load a pickle from before its last fields were added. They get their defaults."""
+
+    def set_state(self: Any, state: list[Any]) -> None:
+        for index, field in enumerate(fields(self)):
+            object.__setattr__(self, field.name, state[index] if index < len(state) else field.default)
+
+    type.__setattr__(cls, "__setstate__", set_state)
     return cls

@@ -9,7 +9,7 @@ from .arena import Arena
 from .bindings import Binding, EarlyDepthTest, ResourceBinding, ShaderStage
 from .enums import AddressSpace, BlockLayout, MemoryDecorations, StorageAccess
 from .expressions import Expression, Literal, Operand
-from .frozen import freeze
+from .frozen import freeze, loads_older_pickles
 from .statements import Statement
 from .types import Pending, Scalar, Type
 
@@ -51,12 +51,17 @@ class Override:
     init: Operand | None = None
 
 
+@loads_older_pickles
 @dataclass(frozen=True, slots=True)
 class GlobalVariable:
     """A variable outside any function. ``Uniform``, ``Storage`` and ``Handle`` ones have a ``binding``.
 
-    Only ``Private`` ones have an ``init``, and start as zero without it. ``access`` is for ``Storage``; ``memory``
-    is for that and storage images; ``input_attachment_index`` is for subpass inputs.
+    Only ``Private`` ones have an ``init``, and start as zero without it. ``access`` is for storage buffers, and for a
+    storage image it narrows the access of its type. ``memory`` is for buffers, storage images and workgroup memory,
+    and ``input_attachment_index`` is for subpass inputs.
+
+    ``is_indexed_uniformly`` promises that all invocations choose the same element of a binding array. Without the
+    promise, the writer marks an index ``NonUniform`` unless it can prove that.
     """
 
     name: str | None
@@ -67,6 +72,7 @@ class GlobalVariable:
     access: StorageAccess = StorageAccess.READ_WRITE
     memory: MemoryDecorations = MemoryDecorations.NONE
     input_attachment_index: int | None = None
+    is_indexed_uniformly: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +157,14 @@ class Module:
     functions: Arena[Function] = field(default_factory=Arena)
     entry_points: Arena[EntryPoint] = field(default_factory=Arena)
     block_layout: BlockLayout = BlockLayout.Standard
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_validated"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """What validation found is no part of a pickle. An older pickle has it, in a form that may be outdated."""
+        vars(self).update(state)
+        vars(self).pop("_validated", None)
 
     def all_functions(self) -> list[Function]:
         """The functions, and then those of the entry points."""

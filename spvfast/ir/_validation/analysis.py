@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .._nodes.arena import Handle
 from .._nodes.bindings import BuiltIn, ShaderStage
@@ -38,6 +39,8 @@ class Use(enum.IntFlag):
     ATOMIC = 8
 
 
+GlobalUses = dict[Handle[GlobalVariable], Use]
+_FEW_GLOBALS = 32
 _UNIFORM_BUILT_INS = frozenset({BuiltIn.WorkGroupId, BuiltIn.WorkGroupSize, BuiltIn.NumWorkGroups})
 _ALWAYS_VARYING = (Result, Derivative, ImageSample, ImageQueryLod, IsHelperInvocation, CooperativeLoad)
 
@@ -52,7 +55,7 @@ class FunctionInfo:
     """The type of each expression."""
     use_counts: list[int] = field(repr=False)
     """How many times each expression is an operand of a statement or an emitted expression."""
-    global_uses: dict[Handle[GlobalVariable], Use] = field(default_factory=dict)
+    global_uses: GlobalUses = field(default_factory=dict)
     """Every global that it, or a function it calls, refers to."""
     argument_uses: list[Use] = field(default_factory=list)
     """What it, or a function it calls, does through each pointer or image argument."""
@@ -60,6 +63,40 @@ class FunctionInfo:
     """The functions that it calls directly, as an ordered set."""
     barred_stages: dict[ShaderStage, str] = field(default_factory=dict)
     """The stages that cannot run it, each with the reason."""
+
+    def _inherit_global_uses(self, functions: list[FunctionInfo]) -> None:
+        """Add those of its callees, which are among ``functions``, to its own ``global_uses``.
+
+        A long table waits until it is asked for, since one for each function of a call chain takes quadratic time.
+        """
+        tables = [vars(functions[callee]).get("global_uses") for callee in self.callees]
+        if all(table is not None and len(table) <= _FEW_GLOBALS for table in tables):
+            for table in tables:
+                _merge(self.global_uses, table or {})
+        else:
+            vars(self)["_deferred"] = vars(self).pop("global_uses"), functions
+
+    def _gather_global_uses(self) -> GlobalUses:
+        own, functions = vars(self)["_deferred"]
+        uses, seen, stack = dict(own), set[int](), list(reversed(self.callees))
+        while stack:
+            if (callee := stack.pop()) not in seen:
+                seen.add(callee)
+                info = functions[callee]
+                if "global_uses" in vars(info):
+                    _merge(uses, info.global_uses)
+                else:
+                    _merge(uses, vars(info)["_deferred"][0])
+                    stack += reversed(info.callees)
+        return uses
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "global_uses":
+                raise AttributeError(f"'FunctionInfo' object has no attribute {name!r}")
+            self.global_uses = self._gather_global_uses()
+            return self.global_uses
 
     def root(self, handle: Operand) -> Expression:
         """The node that a chain of accesses starts from: for a logical pointer, a global, local or argument."""
@@ -89,6 +126,12 @@ class FunctionInfo:
         if ty.space is AddressSpace.Storage and isinstance(root, GlobalRef):
             return not self.module.global_variables[root.variable].access & StorageAccess.STORE
         return ty.space in (AddressSpace.Uniform, AddressSpace.Immediate)
+
+
+def _merge(uses: GlobalUses, others: GlobalUses) -> None:
+    for variable, use in others.items():
+        if uses.setdefault(variable, use) is not use:
+            uses[variable] |= use
 
 
 @dataclass(frozen=True, eq=False)

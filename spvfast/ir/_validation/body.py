@@ -20,7 +20,7 @@ from .._nodes.expressions import ALWAYS_AVAILABLE, Binary, Load, Operand, Result
 from .._nodes.layout import is_device_address
 from .._nodes.limits import MAX_CASES, MAX_NESTING
 from .._nodes.literals import INTEGER_RANGES
-from .._nodes.module import Function, Module
+from .._nodes.module import Function, GlobalVariable, Module
 from .._nodes.types import Pointer, Type, bool_, i32, require, u32
 from .._nodes.walk import OPERAND_READERS, chain_root, find_nodes, walk
 from .analysis import FunctionInfo, Use
@@ -132,19 +132,25 @@ class BodyValidator:
             if type(node) is e.GlobalRef:
                 use = Use(self._uses.get(id(node), 0) or _QUERY)
                 info.global_uses[node.variable] = info.global_uses.get(node.variable, Use.NONE) | use
-                variable = variables[node.variable]
-                if Use.READ in use and not variable.access & StorageAccess.LOAD:
-                    self._current = index
-                    raise ValidationError(f"the buffer {variable.name!r} is read, which needs StorageAccess.LOAD")
-                if variable.space is AddressSpace.WorkGroup:
-                    self._only_in(ShaderStage.Compute, f"the workgroup variable {variable.name!r}")
+                self._check_global_use(index, variables[node.variable], use)
             elif type(node) is e.ArgumentRef:
                 info.argument_uses[node.index] |= self._uses.get(id(node), 0)
         for handle in info.callees:
-            callee = self._earlier[handle]
-            for used, use in callee.global_uses.items():
-                info.global_uses[used] = info.global_uses.get(used, Use.NONE) | use
-            info.barred_stages = callee.barred_stages | info.barred_stages
+            info.barred_stages = self._earlier[handle].barred_stages | info.barred_stages
+        info._inherit_global_uses(self._earlier)
+
+    def _check_global_use(self, index: int, variable: GlobalVariable, use: Use) -> None:
+        if variable.access != StorageAccess.READ_WRITE:
+            what = f"the {'image' if variable.space is AddressSpace.Handle else 'buffer'} {variable.name!r}"
+            for done, verb, needed in (
+                (Use.READ, "read", StorageAccess.LOAD),
+                (Use.WRITE, "written", StorageAccess.STORE),
+            ):
+                if done in use and not variable.access & needed:
+                    self._current = index
+                    raise ValidationError(f"{what} is {verb}, which needs StorageAccess.{needed.name}")
+        if variable.space is AddressSpace.WorkGroup:
+            self._only_in(ShaderStage.Compute, f"the workgroup variable {variable.name!r}")
 
     def _mark_loads(self) -> None:
         """A load that nothing uses is not written, so it is no read."""
@@ -349,9 +355,10 @@ class BodyValidator:
                 writable(self._typifier, handle)
             first, first_use = roots.setdefault(chain_root(self._nodes, handle), (index, use))
             if first != index and Use.WRITE in use | first_use:
+                callee = self._module.functions[call.function].name
                 raise ValidationError(
-                    f"arguments {first} and {index} of {self._module.functions[call.function].name!r} point into the "
-                    "same variable and one is written; they must not alias, so copy one to a local"
+                    f"arguments {first} and {index} of {repr(callee) if callee else f'function {call.function}'} point "
+                    "into the same variable and one is written; they must not alias, so copy one to a local"
                 )
 
     def _barrier(self, barrier: s.ControlBarrier | s.MemoryBarrier) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from spvfast.errors import LimitError, ValidationError
 
@@ -64,7 +65,8 @@ def validate(module: Module) -> ModuleInfo:
     expect_instance("the module", module, Module)
     sizes, info = vars(module).get("_validated", (None, None))
     if not isinstance(info, ModuleInfo) or sizes != _sizes(module):
-        info = _validate(module)
+        # The facts refer to a twin that shares the arenas. A cycle would keep the module until a full collection.
+        info = _validate(replace(module))
         vars(module)["_validated"] = _sizes(module), info
     return info
 
@@ -195,11 +197,15 @@ def check_global(variable: GlobalVariable, layout: BlockLayout) -> None:
 
 
 def _check_qualifiers(variable: GlobalVariable, image_class: ImageClass | None) -> None:
-    is_buffer = variable.space is AddressSpace.Storage
-    valid = variable.access in (range(4) if is_buffer else [StorageAccess.READ_WRITE])
-    require(valid, f"its access is {variable.access!r}; only a Storage global has a StorageAccess")
-    valid = variable.memory in (range(8) if is_buffer or image_class is ImageClass.Storage else [0])
-    require(valid, f"its memory is {variable.memory!r}; only storage buffers and images have MemoryDecorations")
+    access, memory = variable.access, variable.memory
+    is_storage = variable.space is AddressSpace.Storage or image_class is ImageClass.Storage
+    if access not in (range(4) if is_storage else [StorageAccess.READ_WRITE]):
+        raise ValidationError(f"its access is {access!r}; only a Storage global or storage image has a StorageAccess")
+    is_shared = is_storage or variable.space in (AddressSpace.Uniform, AddressSpace.WorkGroup)
+    if memory not in (range(8) if is_shared else [0]):
+        raise ValidationError(
+            f"its memory is {memory!r}; only buffers, storage images and workgroup memory have MemoryDecorations"
+        )
     index = variable.input_attachment_index
     valid = is_count(index) if image_class is ImageClass.Subpass else index is None
     require(valid, f"its input_attachment_index is {index!r}; a subpass input, and nothing else, has one")
