@@ -4,7 +4,6 @@ After adding to the API on purpose, run `python -m tests.test_public_api`. A lin
 unless its signature has only gained an optional parameter.
 """
 
-import argparse
 import dataclasses
 import dis
 import enum
@@ -127,7 +126,7 @@ def module_lines(module):
 
 def flag_lines():
     for command, (module, _) in cli._COMMANDS.items():
-        parser = argparse.ArgumentParser(add_help=False)
+        parser = cli.Parser(add_help=False)
         import_module(f"spvfast.cli.{module}").add_arguments(parser)
         yield from (f"spvfast {command} {flag}".rstrip() for flag in ["", *parser._option_string_actions])
 

@@ -2,9 +2,9 @@
 
 import argparse
 
-from .. import __version__
 from ..text import assemble
-from ._io import blaming, read_input, write_output
+from ._batch import Job, Product, Source, add_file_arguments, run_job
+from ._io import read_input
 
 # The newest minor version of SPIR-V 1 that each environment takes.
 _ENVIRONMENTS = {
@@ -23,10 +23,7 @@ _ENVIRONMENTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", nargs="?", default="-", help="assembly text; default: standard input")
-    parser.add_argument(
-        "-o", "--output", default="out.spv", metavar="FILE", help="default: out.spv; - is standard output"
-    )
+    add_file_arguments(parser, default="out.spv", pattern="**/*.spvasm")
     parser.add_argument(
         "--target-env",
         choices=_ENVIRONMENTS,
@@ -35,14 +32,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--preserve-numeric-ids", action="store_true", help="ids written as numbers keep them")
     parser.add_argument("--keep-bytes", action="store_true", help="take strings that are not UTF-8 byte for byte")
-    parser.add_argument("--version", action="version", version=f"spvfast {__version__}")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    version = (1, _ENVIRONMENTS[arguments.target_env]) if arguments.target_env else None
-    with blaming(arguments.input):
-        data = read_input(arguments.input)
+    return run_job(_Assemble(arguments), arguments)
+
+
+class _Assemble(Job):
+    input_suffix = ".spvasm"
+    default_output = "out.spv"
+    is_native = True
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+
+    def make(self, source: Source) -> Product:
+        arguments, data = self._arguments, read_input(source.path)
+        version = (1, _ENVIRONMENTS[arguments.target_env]) if arguments.target_env else None
         text = data.decode(errors="surrogateescape") if arguments.keep_bytes else data
-        module = assemble(text, version, arguments.preserve_numeric_ids)
-    write_output(arguments.output, module.to_bytes())
-    return 0
+        return Product(assemble(text, version, arguments.preserve_numeric_ids).to_bytes())

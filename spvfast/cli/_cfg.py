@@ -7,7 +7,8 @@ from .._support.terminal import printable
 from ..enums import Op
 from ..module import Module
 from ..structure import Block
-from ._io import blaming, load_input, write_output
+from ._batch import Job, Product, Source, add_file_arguments, run_job
+from ._io import load_input
 
 # Graphviz refuses very long strings, and mangled names can be that long.
 _LONGEST_NAME = 200
@@ -17,15 +18,22 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Solid edges are branches; dashed ones lead to a merge block, dotted ones to a continue target."
-    parser.add_argument("input", nargs="?", default="-", help="a binary; default: standard input")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    add_file_arguments(parser, default="standard output")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with blaming(arguments.input):
-        text = "".join(f"{line}\n" for line in _graph(load_input(arguments.input)))
-    write_output(arguments.output, text.encode())
-    return 0
+    return run_job(_Draw(), arguments)
+
+
+class _Draw(Job):
+    suffix = ".dot"
+    can_join = True
+
+    def heading(self, source: Source) -> str:
+        return f"// {printable(source.path)}\n"
+
+    def make(self, source: Source) -> Product:
+        return Product("".join(f"{line}\n" for line in _graph(load_input(source.path))).encode())
 
 
 def _graph(module: Module) -> Iterator[str]:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from .. import backend, ir
 from ..enums import Capability, Op
-from ..errors import Error, UnsupportedError
+from ..errors import UnsupportedError
 from ..frontend import lift
 from ..grammar import describe
 from ..module import Module
-from ._io import blaming, complain, load_input, write_output
+from ._batch import Job, Product, Source, add_file_arguments, run_job
+from ._io import load_input
 
 _POLICIES = {"zero": backend.BoundsCheckPolicy.ReadZeroSkipWrite, "clamp": backend.BoundsCheckPolicy.Restrict}
 # Every device has ImageQuery. The others are written only where the input computes an index too, declared or not.
@@ -18,8 +19,7 @@ _STORAGE_BUFFER_EXTENSIONS = ("SPV_KHR_storage_buffer_storage_class", "SPV_KHR_v
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", nargs="?", default="-", metavar="FILE", help="a binary; default: standard input")
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="- for standard output")
+    add_file_arguments(parser, default="none, so it must be given")
     parser.add_argument(
         "--out-of-range",
         choices=_POLICIES,
@@ -29,13 +29,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    module = load_input(arguments.input)
-    with blaming(arguments.input):
-        hardened, warnings = harden(module, _POLICIES[arguments.out_of_range])
-    write_output(arguments.output, hardened.to_bytes())
-    for warning in warnings:
-        complain(Error(f"warning: {warning}"), arguments.input)
-    return 0
+    return run_job(_Harden(_POLICIES[arguments.out_of_range]), arguments)
+
+
+class _Harden(Job):
+    default_output = None
+
+    def __init__(self, policy: backend.BoundsCheckPolicy) -> None:
+        self._policy = policy
+
+    def output_name(self, source: Source) -> str:
+        return source.name
+
+    def make(self, source: Source) -> Product:
+        hardened, warnings = harden(load_input(source.path), self._policy)
+        return Product(hardened.to_bytes(), [f"warning: {warning}" for warning in warnings])
 
 
 def harden(module: Module, policy: backend.BoundsCheckPolicy) -> tuple[Module, list[str]]:

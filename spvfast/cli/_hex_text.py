@@ -19,7 +19,8 @@ def binary_of(data: bytes) -> bytes:
     if start is None:
         return data
     size = 4 if start["word"] else 1
-    tokens = data[start.end() :].translate(bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))).split()
+    array = re.sub(rb"(?m)^#endif\b.*", b"", data[start.end() :])  # It ends an include guard.
+    tokens = array.translate(bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))).split()
     number = re.compile(rb"(?i)0?x([0-9a-f]{1,%d})|([0-9a-f]{1,%d}|(?:[0-9a-f]{%d})++)" % ((2 * size,) * 3))
     digits = bytearray()
     for token in tokens:

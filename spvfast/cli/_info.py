@@ -3,30 +3,28 @@
 import argparse
 from collections.abc import Iterable
 
-from .._support.terminal import printable
 from ..enums import Op
-from ..errors import Error
 from ..grammar import generator_name
 from ..module import Module
-from ._io import complain, load_input, write_output
+from ._batch import Job, Product, Source, add_file_arguments, run_job
+from ._io import load_input, text_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="*", default=["-"], metavar="FILE", help="binaries; default: standard input")
+    add_file_arguments(parser, default="standard output")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    code = 0
-    for path in arguments.inputs:
-        try:
-            facts = _facts(load_input(path))
-        except (Error, OSError) as error:
-            complain(error, path)
-            code = 1
-            continue
-        lines = [path, *(f"  {label:14}{value}" for label, value in facts.items() if value)]
-        write_output("-", "".join(f"{printable(line)}\n" for line in lines).encode())
-    return code
+    return run_job(_Summarise(), arguments)
+
+
+class _Summarise(Job):
+    suffix = ".info.txt"
+    can_join = True
+
+    def make(self, source: Source) -> Product:
+        facts = _facts(load_input(source.path))
+        return Product(text_of([source.path, *(f"  {label:14}{value}" for label, value in facts.items() if value)]))
 
 
 def _facts(module: Module) -> dict[str, object]:

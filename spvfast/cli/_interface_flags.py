@@ -68,9 +68,13 @@ def _usable(make: Callable[[], T]) -> T:
         raise UsageError(str(error)) from None
 
 
-def rebind(values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+def descriptor_moves(values: list[str]) -> dict[Any, Any]:
     form = "SET:BINDING=SET:BINDING, NAME=SET:BINDING or SET=SET"
-    moves = _mapping(values, f"([^=]+)=({_NUMBER}(?::{_NUMBER})?)", form, _key)
+    return _mapping(values, f"([^=]+)=({_NUMBER}(?::{_NUMBER})?)", form, _key)
+
+
+def rebind(values: list[str], arguments: argparse.Namespace) -> passes.Pass:
+    moves = descriptor_moves(values)
     return _usable(lambda: passes.Rebind(moves, missing=arguments.missing))
 
 
@@ -80,8 +84,12 @@ def switch_descriptor_set(values: list[str], _: argparse.Namespace) -> passes.Pa
     return _usable(lambda: Pipeline(*(passes.Rebind({int(old): int(new)}, missing="ignore") for old, new in pairs)))
 
 
+def location_moves(values: list[str]) -> dict[Any, int]:
+    return _mapping(values, f"([^=]+)=({_NUMBER})", "LOCATION=LOCATION or NAME=LOCATION", int)
+
+
 def relocate(side: str, values: list[str], arguments: argparse.Namespace) -> passes.Pass:
-    moves = _mapping(values, f"([^=]+)=({_NUMBER})", "LOCATION=LOCATION or NAME=LOCATION", int)
+    moves = location_moves(values)
     inputs, outputs = (moves, None) if side == "input" else (None, moves)
     return _usable(lambda: passes.Relocate(inputs, outputs, stage=arguments.stage, missing=arguments.missing))
 

@@ -1,10 +1,12 @@
 """Input, output and complaints, for all subcommands. The path "-" is standard input or output."""
 
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
-from .._support.files import read_file, read_stream, write_file
+from .._support.files import read_file, read_stream, write_file, write_stream
 from .._support.terminal import printable
 from ..errors import Error
 from ..module import Module
@@ -12,6 +14,16 @@ from ..module import Module
 
 class UsageError(Exception):
     """The arguments make no sense together."""
+
+
+def open_missing_streams() -> None:
+    """A service or a windowed program may start us without them.
+
+    The stand-ins are open only for reading, so that output which has nowhere to go is a failure.
+    """
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.open(os.devnull, os.O_RDONLY), mode))  # noqa: SIM115
 
 
 def read_input(path: str) -> bytes:
@@ -23,11 +35,38 @@ def load_input(path: str) -> Module:
         return Module(read_input(path))
 
 
-def write_output(path: str, data: bytes) -> None:
-    if path == "-":
-        sys.stdout.buffer.write(data)
+def write_output(path: str, data: bytes, *, only_if_changed: bool = False) -> None:
+    if path != "-":
+        write_file(path, data, only_if_changed=only_if_changed)
+        return
+    try:
+        _write_now(sys.stdout, data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, "<stdout>") from None
+
+
+def write_text(stream: TextIO, text: str) -> None:
+    if hasattr(stream, "buffer"):
+        _write_now(stream, text.encode(stream.encoding, "backslashreplace"))
     else:
-        write_file(path, data)
+        stream.write(text)  # A caller of `main` has redirected it to a string.
+
+
+def _write_now(stream: TextIO, data: bytes) -> None:
+    """Nothing waits in a buffer, so a failure shows here and not when Python exits."""
+    stream.flush()
+    write_stream(getattr(stream.buffer, "raw", stream.buffer), data)
+
+
+def write_error(text: str) -> None:
+    """If standard error fails too, the exit code is all that is left to tell."""
+    with suppress(OSError):
+        write_text(sys.stderr, text)
+
+
+def text_of(lines: Iterable[str]) -> bytes:
+    """Lines that are safe to show on a terminal."""
+    return "".join(f"{printable(line)}\n" for line in lines).encode()
 
 
 @contextmanager
@@ -41,10 +80,14 @@ def blaming(path: str) -> Iterator[None]:
 
 
 def complain(error: BaseException, path: str | None = None) -> None:
-    """One line on standard error."""
+    """Tell of an error. `path` is blamed unless the error names a file itself."""
     if isinstance(error, OSError) and error.strerror:
-        path, reason = error.filename or path, error.strerror
+        tell(error.strerror, error.filename or path)
     else:
-        path, reason = path or getattr(error, "input_path", None), str(error) or "out of memory"
+        tell(str(error) or "out of memory", getattr(error, "input_path", path))
+
+
+def tell(message: str, path: str | None = None) -> None:
+    """One line on standard error."""
     place = "" if path is None else f"{'<stdin>' if path == '-' else path}: "
-    print(printable(f"spvfast: {place}{reason}"), file=sys.stderr)
+    write_error(printable(f"spvfast: {place}{message}") + "\n")

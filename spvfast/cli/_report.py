@@ -1,4 +1,4 @@
-"""The tables that `spvfast reflect` prints."""
+"""The tables that `spvfast reflect` and `spvfast check` print."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,9 +9,12 @@ from ..reflection import (
     Descriptor,
     EntryPoint,
     KernelArgument,
+    LayoutBinding,
     Member,
+    PipelineLayout,
     Pointer,
     Reflection,
+    ShaderStage,
     Struct,
     Type,
     Variable,
@@ -32,8 +35,31 @@ def report(facts: Reflection) -> list[str]:
         _section("specialization constants", "id name type default value", constants),
         *map(_struct, _structs(fact.type for facts in (facts.descriptors, blocks, arguments) for fact in facts)),
     ]
-    lines = [line for section in sections if section for line in ("", *section)]
-    return lines[1:] or ["no entry points, resources or specialization constants"]
+    return _joined(sections) or ["no entry points, resources or specialization constants"]
+
+
+def layout_report(entries: list[EntryPoint], layout: PipelineLayout) -> list[str]:
+    bindings = [_binding(binding) for group in layout.sets.values() for binding in group]
+    ranges = [(offset, size, _stages(stages)) for stages, offset, size in layout.push_constants]
+    sections = [
+        _section("stages", "stage name", [(entry.stage, entry.name) for entry in entries]),
+        _section("descriptors", "set binding name kind count size stages", bindings),
+        _section("push constants", "offset size stages", ranges),
+    ]
+    return _joined(sections)
+
+
+def _binding(binding: LayoutBinding) -> Sequence[object]:
+    count = binding.count or "unbounded"
+    return binding.set, binding.binding, binding.name, binding.kind, count, binding.size, _stages(binding.stages)
+
+
+def _stages(stages: ShaderStage) -> str:
+    return "+".join(map(str, stages))
+
+
+def _joined(sections: list[list[str]]) -> list[str]:
+    return [line for section in sections if section for line in ("", *section)][1:]
 
 
 def _section(title: str, headings: str, rows: Iterable[Sequence[object]]) -> list[str]:

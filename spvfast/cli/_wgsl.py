@@ -4,9 +4,9 @@ import argparse
 import re
 
 from .. import ir
-from ..errors import Error
 from ..frontend import lift
-from ._io import blaming, complain, load_input, write_output
+from ._batch import Job, Product, Source, add_file_arguments, run_job
+from ._io import load_input
 
 _DROPS = {
     "--drop-point-size": "leave PointSize out; points are one pixel wide in WebGPU",
@@ -22,8 +22,7 @@ def _sampler_move(text: str) -> tuple[tuple[int, int], tuple[int, int]]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", nargs="?", default="-", metavar="FILE", help="a binary; default: standard input")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    add_file_arguments(parser, default="standard output")
     parser.add_argument(
         "--sampler",
         action="append",
@@ -37,9 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    module, chosen = load_input(arguments.input), dict(arguments.sampler)
-    with blaming(arguments.input):
-        shader = lift(module)
+    return run_job(_Translate(arguments), arguments)
+
+
+class _Translate(Job):
+    suffix = ".wgsl"
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+
+    def make(self, source: Source) -> Product:
+        arguments, chosen = self._arguments, dict(self._arguments.sampler)
+        shader = lift(load_input(source.path))
         text, report = ir.to_wgsl_with_report(
             shader,
             samplers=chosen,
@@ -47,19 +55,14 @@ def run(arguments: argparse.Namespace) -> int:
             drop_precise=arguments.drop_precise,
             drop_base_vertex=arguments.drop_base_vertex,
         )
-    write_output(arguments.output, text.encode())
-    notes = [
-        f"the sampler of {old[0]}:{old[1]} is at {new[0]}:{new[1]}"
-        for old, new in report.samplers.items()
-        if old not in chosen
-    ]
-    notes += [
-        f"the entry point {entry_point.name!r} is named {name!r}"
-        for entry_point, name in zip(shader.entry_points, report.entry_points, strict=True)
-        if name != entry_point.name
-    ]
-    for note in notes:
-        complain(Error(f"note: {note}"), arguments.input)
-    for warning in report.warnings:
-        complain(Error(f"warning: {warning}"), arguments.input)
-    return 0
+        notes = [
+            f"note: the sampler of {old[0]}:{old[1]} is at {new[0]}:{new[1]}"
+            for old, new in report.samplers.items()
+            if old not in chosen
+        ]
+        notes += [
+            f"note: the entry point {entry_point.name!r} is named {name!r}"
+            for entry_point, name in zip(shader.entry_points, report.entry_points, strict=True)
+            if name != entry_point.name
+        ]
+        return Product(text.encode(), notes + [f"warning: {warning}" for warning in report.warnings])

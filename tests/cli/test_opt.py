@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -87,6 +88,10 @@ def test_bad_files_are_named_and_the_rest_are_done(tree, tmp_path, shipped):
         (["."], 2, b"-o names"),
         (["a.spv", "deep.spv/../a.spv", "-o", "x"], 1, b"would both be written"),
         ([".", "-o", "x", "-j0"], 2, b"at least 1"),
+        (["a.spv", "-o", "x", "--symbol", "code"], 2, b"needs --format c"),
+        (["a.spv", "-o", "x", "--format", "c", "--symbol", "class"], 2, b"no name that a C"),
+        (["a.spv", "-o", "x", "--format", "c", "--symbol", "a[]; int b"], 2, b"no name that a C"),
+        ([".", "-o", "x", "--format", "c", "--symbol", "code"], 2, b"put {name} in --symbol"),
     ],
 )
 def test_a_failure_is_explained_and_changes_nothing(tree, arguments, code, message):
@@ -154,6 +159,51 @@ def test_arrays_from_different_folders_fit_one_program(tmp_path):
     program = "int main(void) { return sky_main_spv[0] != sea_main_spv[0]; }"
     (tmp_path / "main.c").write_text(f'#include "sky/main.spv.h"\n#include "sea/main.spv.h"\n{program}\n')
     subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, check=True)
+
+
+def test_every_input_gets_its_own_array_and_a_header_may_be_included_twice(tmp_path):
+    names = ["a/x.spv", "a_x.spv", "天空.frag.spv", "海.frag.spv", "plain.spv"]
+    for size, name in enumerate(names):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_bytes(binary(*[instruction(0)] * size))
+    result = run_spvfast("opt", "in", "--format", "c", "-o", ".", "-q", cwd=tmp_path)
+    symbols = [re.search(r"(\w+)\[\]", (tmp_path / f"{name}.h").read_text())[1] for name in names]
+    assert symbols[2:] == ["u5929u7a7a_frag_spv", "u6d77_frag_spv", "plain_spv"]
+    assert all(symbol.encode() in result.stderr for symbol in symbols[:2])
+    lines = [f'#include "{name}.h"' for name in names * 2]
+    lines += [f'_Static_assert(sizeof {symbol} == {20 + 4 * size}, "");' for size, symbol in enumerate(symbols)]
+    (tmp_path / "main.c").write_text("\n".join(lines))
+    subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, check=True)
+
+
+def test_two_arrays_of_one_name_do_not_pass_for_one(tmp_path):
+    for name, flags in ("a.h", []), ("b.h", FLAGS):
+        run_spvfast("opt", *flags, SAMPLE, "--format", "c", "--symbol", "code", "-o", tmp_path / name)
+    (tmp_path / "main.c").write_text('#include "a.h"\n#include "b.h"\n')
+    assert (
+        b"redefinition" in subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, capture_output=True).stderr
+    )
+
+
+def test_a_symbol_for_a_batch_is_a_template(tree, tmp_path):
+    run_spvfast("opt", tree, "--format", "c", "--symbol", "g_{name}", "-o", tmp_path / "out")
+    assert "g_deep_spv_b[]" in (tmp_path / "out" / "deep.spv" / "b.spv.h").read_text()
+
+
+@pytest.mark.parametrize("jobs", ["-j1", "-j2"])
+def test_a_key_that_no_file_of_a_batch_has_is_named(tmp_path, jobs):
+    for number in range(20):
+        shutil.copytree(SAMPLE.parent, tmp_path / "in" / str(number))
+    flags = """--rebind 0:1=3:0,albedo=2:5,Camera=2:6,albdo=2:7,9:9=2:8,7=8 --specialize LIT:false,0:1,LTI:1,9:1
+        --relocate-input uv=8,0=9,vu=10,7=11 --rename-entry-point main=go --rename-entry-point go=run
+        --rename-entry-point mian=x --extract-entry-point run --strip-debug --set-spec-const-default-value RADIUS:3"""
+    result = run_spvfast("opt", "in", *flags.split(), "--missing", "ignore", "-o", "out", "-q", jobs, cwd=tmp_path)
+    assert result.returncode == 0
+    assert re.findall(r"warning: (.*) matched nothing", result.stderr.decode()) == [
+        *["--rebind albdo", "--rebind 9:9", "--rebind 7", "--specialize LTI", "--specialize 9"],
+        *["--relocate-input vu", "--relocate-input 7", "--rename-entry-point mian"],
+        "--set-spec-const-default-value RADIUS",
+    ]
 
 
 def test_a_path_that_looks_like_a_flag_follows_two_dashes(tmp_path, shipped):

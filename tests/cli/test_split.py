@@ -1,7 +1,11 @@
+import shutil
+
+from spvfast import Op
 from tests.support import corpus, spirv_tools
 from tests.support.shaders import compute_text
-from tests.support.tools import run_spvfast
+from tests.support.tools import run_python, run_spvfast
 from tests.support.validity import friendly_text
+from tests.support.words import binary, instruction
 
 
 def with_entry_points(*names):
@@ -52,3 +56,41 @@ def test_a_module_without_entry_points_is_an_error(tmp_path):
 def test_standard_output_is_no_folder(tmp_path):
     result = run_spvfast("split", "-o", "-", stdin=corpus.case("split-entry-points-same-name"), cwd=tmp_path)
     assert result.returncode == 2 and not list(tmp_path.iterdir())
+
+
+def test_two_entry_points_of_one_name_and_stage_are_found_before_anything_is_written(tmp_path):
+    result = run_spvfast("split", stdin=with_entry_points("first", "twice", "twice"), cwd=tmp_path)
+    assert result.returncode == 1 and b"'twice'" in result.stderr and not list(tmp_path.iterdir())
+
+
+def test_each_module_of_a_tree_gets_a_folder(tmp_path):
+    (tmp_path / "in" / "deep").mkdir(parents=True)
+    for name in "a.spv", "deep/b.spv", "...spv":
+        (tmp_path / "in" / name).write_bytes(with_entry_points("one", "two"))
+    (tmp_path / "in" / "bad.spv").write_bytes(b"nothing here")
+    result = run_spvfast("split", "in", "-o", "out", cwd=tmp_path)
+    assert result.returncode == 1 and b"bad.spv" in result.stderr
+    expected = [f"out/{folder}/{part}.spv" for folder in ("...spv.parts", "a", "deep/b") for part in ("one", "two")]
+    assert result.stdout.decode().split() == expected
+    assert all((tmp_path / path).is_file() for path in expected)
+
+
+PEAK_MEMORY = """
+import re, sys
+from spvfast.cli import main
+assert main(["split", "-q", "-j2", "-o", sys.argv[1]]) == 0
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def test_parts_are_not_kept_in_memory(tmp_path):
+    def peak_kilobytes(count):
+        """Each part has a megabyte of source text."""
+        entries = [instruction(Op.EntryPoint, 5, 1, b"entry%d" % number) for number in range(count)]
+        text = [instruction(Op.SourceExtension, b"x" * 250_000)] * 4
+        function = instruction(Op.Function, 2, 1, 0, 3), instruction(Op.FunctionEnd)
+        return int(run_python("-c", PEAK_MEMORY, tmp_path, stdin=binary(*entries, *text, *function), check=True).stdout)
+
+    assert peak_kilobytes(100) - peak_kilobytes(10) < 30_000
+    assert (tmp_path / "entry99.spv").stat().st_size > 1_000_000
+    shutil.rmtree(tmp_path)

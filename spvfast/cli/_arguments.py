@@ -1,0 +1,92 @@
+"""Parse a subcommand's arguments, which may come from `@FILE` too."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .. import __version__
+from .._support.files import read_file
+from ._io import UsageError, blaming, write_error, write_text
+
+_DEEPEST_FILE = 32
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # A later flag would make today's abbreviations ambiguous.
+        self.add_argument("--version", action="version", version=f"spvfast {__version__}")
+
+    def _print_message(self, message: str, file: Any = None) -> None:
+        """argparse would hide that the help could not be written."""
+        if file is sys.stdout:
+            write_text(sys.stdout, message)
+        else:
+            write_error(message)
+
+
+def parse(parser: Parser, words: list[str], explain_unknown: Callable[[list[str]], str] | None) -> argparse.Namespace:
+    lists_files = any(map(_is_argument_file, words))
+    words = list(_expand(words, 0))
+    # Intermixed parsing loses a "--", so the paths behind one are made to look like no flag.
+    if "--" in words:
+        end = words.index("--")
+        words = words[:end] + [f"./{path}" if path[:1] == "-" and path[1:] else path for path in words[end + 1 :]]
+    arguments, unknown = parser.parse_known_intermixed_args(words)
+    if getattr(arguments, "output", None) == "":
+        raise UsageError("the path behind -o is empty")
+    if unknown:
+        raise UsageError(explain_unknown(unknown) if explain_unknown else f"unknown argument {unknown[0]}")
+    if lists_files and getattr(arguments, "inputs", None) == []:
+        # A list of files that came out empty must not leave a build waiting on its terminal.
+        raise UsageError("no input is given, not in an @FILE either; - is standard input")
+    return arguments
+
+
+def _is_argument_file(word: str) -> bool:
+    """A file whose own name starts with @ is an ordinary input."""
+    return word[:1] == "@" and os.path.exists(word[1:]) and not os.path.isdir(word[1:]) and not os.path.exists(word)
+
+
+def _expand(words: list[str], depth: int) -> Iterator[str]:
+    for position, word in enumerate(words):
+        if word == "--":
+            yield from words[position:]
+            return
+        if not _is_argument_file(word):
+            yield word
+        elif depth == _DEEPEST_FILE:
+            raise UsageError(f"{word} includes itself, or is nested more than {_DEEPEST_FILE} deep")
+        else:
+            yield from _expand(_words_in(word[1:]), depth + 1)
+
+
+def _words_in(path: str) -> list[str]:
+    with blaming(path):
+        text = read_file(path).decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise UsageError(f"@{path} holds zero bytes, so it is a binary or UTF-16; it must be text in UTF-8")
+    words = []
+    for number, line in enumerate(re.split("\r\n?|\n", text), 1):
+        try:
+            words += _words_of(line.strip())
+        except ValueError as error:
+            raise UsageError(f"@{path}, line {number}: {str(error).lower()}") from None
+    return words
+
+
+def _words_of(line: str) -> list[str]:
+    """`find` and `ls` list one path on each line, without quotes. Build tools quote as a shell does."""
+    import shlex
+
+    if os.path.lexists(line):
+        return [line]
+    if line.startswith("#"):
+        return []
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if os.sep == "\\":
+        words.escape = ""
+    return list(words)
