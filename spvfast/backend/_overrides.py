@@ -114,6 +114,11 @@ class Overrides:
         init = self._overrides[handle].init
         if init is None or not self._is_derived[handle]:
             return self._inputs.get(handle) or self._declare(handle)
+        if self._overrides[handle].id is not None:
+            raise UnsupportedError(
+                "a specialization constant with a SpecId cannot take its default from other overrides; "
+                "give the overrides' values in the options"
+            )
         self._evaluate(init, self.code)
         if result := self.code.ids.get(init):
             self._context.names.give(result, ir.NameKey.Override(handle))
@@ -159,7 +164,8 @@ class Overrides:
         if type(node) is not ir.OverrideRef:
             return ir.operands(node)
         init = self._overrides[node.override].init
-        return (init,) if init is not None and self._is_derived[node.override] else ()
+        is_computed = self._is_derived[node.override] and self._overrides[node.override].id is None
+        return (init,) if init is not None and is_computed else ()
 
     def _evaluate(self, root: int, code: Code) -> None:
         """Put `root` and all that it needs in `code.ids`, or for specialization constants as much as can be."""

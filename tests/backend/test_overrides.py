@@ -1,5 +1,7 @@
 """Overrides, as specialization constants and substituted. Both ways must give what Python computes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -110,3 +112,19 @@ def test_a_long_chain_of_derivations_needs_no_deep_stack(scalar):
         out.store(value)
     spirv = written(b.finish(), entry_point="main")
     assert count(spirv, Op.FAdd if scalar is ir.f32 else Op.SpecConstantOp) == 2000
+
+
+def test_a_derived_override_with_an_id_needs_the_values():
+    b = ir.Builder()
+    out, tripled = b.storage("out", ir.u32), b.override("base", ir.u32, 2) * 3
+    result = tripled + 1
+    with b.compute():
+        out.store(result)
+    module = b.finish()
+    with_id = {module.overrides.handles[1]: replace(module.overrides[1], id=7)}
+    module = replace(module, overrides=module.overrides.copy(with_id))
+    for options in {}, {"entry_point": "main"}:
+        with pytest.raises(UnsupportedError, match="cannot take its default from other overrides"):
+            written(module, **options)
+    for values, expected in ({}, 7), ({7: 10}, 11):
+        assert run_compute(written(module, overrides=values), {0: np.uint32([0])})[0] == expected

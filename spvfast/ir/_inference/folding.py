@@ -22,10 +22,13 @@ _MANTISSA_BITS = {f16: 11, f32: 24, f64: 53}
 _F16_MAX = 65504
 
 
-def fold(node: Expression, ty: Type, constant: Callable[[Operand], Literal | None]) -> Literal | None:
+def fold(
+    node: Expression, ty: Type, constant: Callable[[Operand], Literal | None], wrap: bool = True
+) -> Literal | None:
     """The literal that a well-typed ``node`` of type ``ty`` comes to, given the literal behind each operand.
 
     None if it must be left to the device: an operand is not constant, or the answer is undefined or too large.
+    Without ``wrap``, that goes for an integer which overflows too.
     """
     if type(node) not in _FOLDERS:
         return None
@@ -35,9 +38,15 @@ def fold(node: Expression, ty: Type, constant: Callable[[Operand], Literal | Non
             return None
         values.append(value)
     try:
-        return literal(ty, _wrapped(ty, _FOLDERS[type(node)](node, *values)))
+        result = exact_value(node, *values)
+        return literal(ty, _wrapped(ty, result) if wrap else result)
     except (ArithmeticError, ValueError):
         return None
+
+
+def exact_value(node: Expression, *values: Literal) -> Any:
+    """What ``node`` comes to for these operands, before it is rounded or wrapped to its type."""
+    return _FOLDERS[type(node)](node, *values)
 
 
 def _each(function: Callable[..., Any], *values: Any) -> Any:

@@ -84,6 +84,11 @@ def _convert_scalar(ty: Scalar, value: Any) -> bool | int | float:
     raise ValidationError(f"the {type(value).__name__} {value!r} cannot be a constant of type {ty}")
 
 
+def is_finite(value: Any) -> bool:
+    """Whether a literal's value has no infinity or NaN."""
+    return all(map(is_finite, value)) if type(value) is tuple else math.isfinite(value)
+
+
 def composable_count(ty: Type) -> int:
     """The number of parts that a value of the composite ``ty`` is made from."""
     count = part_count(ty) if isinstance(ty, Type) and ty.is_constructible else None

@@ -42,7 +42,8 @@ class Override:
     """A scalar that is fixed when the pipeline is made: a specialization constant, whose SpecId is ``id``.
 
     ``init``, in the module's ``global_expressions``, is its default. One whose ``init`` uses earlier overrides
-    is derived from them, and has no ``id``. Overrides that share an ``id`` are given one value.
+    is derived from them. SPIR-V cannot give such a one a SpecId, so if it has an ``id`` the writer needs the
+    overrides' values. Overrides that share an ``id`` are given one value.
     """
 
     name: str | None

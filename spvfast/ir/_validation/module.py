@@ -157,8 +157,6 @@ def _check_overrides(module: Module) -> list[Type]:
                 owned(module.global_expressions, override.init, "global expression of this module")
                 expect("the default", types[override.init], override.ty)
                 require(last_override[override.init] < index, "its default may use only earlier overrides")
-                derived = last_override[override.init] >= 0
-                require(not derived or override.id is None, "it is derived from other overrides, so it has no id")
     return types
 
 

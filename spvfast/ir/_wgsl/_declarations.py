@@ -11,14 +11,14 @@ from .._namer import NameKey
 from .._nodes import expressions as e
 from .._nodes.arena import Handle
 from .._nodes.bindings import ResourceBinding
-from .._nodes.literals import literal
+from .._nodes.literals import is_finite, literal
 from .._nodes.module import Function, Override
 from .._nodes.types import Scalar, Type, Vector, bool_, f64
 from .._nodes.walk import operands
 from .._overrides import evaluate_overrides
 from ._expressions import translate
 from ._globals import Globals, Resource
-from ._literals import declare_constant, is_finite, literal_term
+from ._literals import declare_constant, literal_term
 from ._output import Output
 from ._places import Place
 from ._scope import MAX_INLINE, Scope

@@ -11,11 +11,12 @@ from .._namer import NameKey
 from .._nodes.arena import Handle
 from .._nodes.bindings import ResourceBinding, ShaderStage
 from .._nodes.enums import AddressSpace, ImageClass, ImageDimension, MemoryDecorations, StorageAccess, StorageFormat
+from .._nodes.literals import is_finite
 from .._nodes.module import GlobalVariable
 from .._nodes.types import Array, BindingArray, CombinedImageSampler, Image, Pending, Sampler, Type, f16
 from .._validation.analysis import Use
 from ._layout import Layouts, Stored
-from ._literals import is_finite, literal_term
+from ._literals import literal_term
 from ._output import Output, array_type
 from ._places import Elements, Place
 from ._text import lacks

@@ -7,7 +7,7 @@ import struct
 from typing import Any
 
 from .._nodes.expressions import Literal
-from .._nodes.literals import INTEGER_RANGES
+from .._nodes.literals import INTEGER_RANGES, is_finite
 from .._nodes.types import Scalar, Type, Vector, bool_, f16, f32, f64, i32, i64, part_type, u32, u64
 from ._output import Output
 from ._text import Level, Term
@@ -15,11 +15,6 @@ from ._text import Level, Term
 _SUFFIXES = {i32: "i", u32: "u", i64: "li", u64: "lu", f16: "h", f32: "f", f64: "lf"}
 _SINGLE = struct.Struct("<f")
 _LARGEST_SINGLE = float.fromhex("0x1.fffffep127")
-
-
-def is_finite(value: Any) -> bool:
-    """Whether a literal's value has no infinity or NaN, which no constant of WGSL can hold."""
-    return all(map(is_finite, value)) if type(value) is tuple else math.isfinite(value)
 
 
 def literal_term(out: Output, literal: Literal) -> Term:
