@@ -53,5 +53,12 @@ def test_the_command(race, tmp_path, count):
     )
 
 
+def test_two_processes(race, tmp_path):
+    def reflect(jobs):
+        return python("-m", "spvfast", "reflect", "-q", "--json", corpus.folder(), "-o", tmp_path, "-j", jobs)
+
+    race("spvfast reflect --json on the corpus, -j 2 / -j 1", reflect("2"), reflect("1"), rounds=3)
+
+
 def test_start_up(race):
     race("import and strip one module / import numpy", python("-c", STRIP_ONE), python("-c", "import numpy"), must=2)

@@ -10,7 +10,7 @@ from ..errors import ValidationError
 from ..reflection import EntryPoint, ShaderStage, merge, reflect
 from ..reflection._matching import graphics_stages
 from ._batch import Job, Product, Source, add_file_arguments, deliver, names_a_folder, run_job
-from ._interface_flags import spec_values
+from ._interface_flags import add_specialize, spec_values
 from ._io import UsageError, blaming, load_input, text_of
 from ._report import layout_report
 
@@ -36,13 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take only the entry points of this name; may be repeated",
     )
     parser.add_argument("--include-unused", action="store_true", help="count resources that no entry point uses")
-    parser.add_argument(
-        "--specialize",
-        action="append",
-        default=[],
-        metavar="ID:VALUE",
-        help="the values of specialization constants, for the stages that have them",
-    )
+    add_specialize(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -94,6 +94,17 @@ def relocate(side: str, values: list[str], arguments: argparse.Namespace) -> pas
     return _usable(lambda: passes.Relocate(inputs, outputs, stage=arguments.stage, missing=arguments.missing))
 
 
+def add_specialize(parser: argparse.ArgumentParser) -> None:
+    """For the commands that only read a module. `spec_values` reads the flag's values."""
+    parser.add_argument(
+        "--specialize",
+        action="append",
+        default=[],
+        metavar="ID:VALUE",
+        help='the values of specialization constants, by SpecId or name: "1:100 radius:2.5"',
+    )
+
+
 def spec_values(values: list[str]) -> dict[Any, object]:
     return _mapping(values, r"([^\s,]+)[:=]([^\s,:=]+)", "SPECID:VALUE or NAME:VALUE", _literal)
 

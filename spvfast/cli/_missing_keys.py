@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from .. import reflection
 from .._support.stages import execution_model
 from ..enums import Decoration, Op
 from ..errors import Error
 from ..module import Module
-from ..reflection._types import innermost
 from ._interface_flags import descriptor_moves, location_moves, spec_values
+
+if TYPE_CHECKING:  # Reflection takes long to import, and entry points and constants need none.
+    from ..reflection import Variable
 
 Lister: TypeAlias = Callable[[Module], Iterator[object]]
 
@@ -60,22 +61,28 @@ def watch_for(flag: str, values: list[str], stage: str | None) -> Watch | None:
 
 def _descriptor_keys(by_name: bool, module: Module) -> Iterator[object]:
     """Names take much longer to find than slots, so they are listed only if one is wanted."""
-    for descriptor in reflection.reflect(module).descriptors:
+    from ..reflection import reflect
+
+    for descriptor in reflect(module).descriptors:
         yield from (descriptor.set, (descriptor.set, descriptor.binding))
         if by_name:
             yield from (descriptor.name, descriptor.block and descriptor.block.name)
 
 
 def _location_keys(side: str, stage: str | None, module: Module) -> Iterator[object]:
-    for entry in reflection.reflect(module).entry_points:
+    from ..reflection import reflect
+
+    for entry in reflect(module).entry_points:
         if stage is None or entry.stage == execution_model(stage):
             for variable in entry.inputs if side == "input" else entry.outputs:
                 yield from _keys_of(module, variable) if variable.location_count else ()
 
 
-def _keys_of(module: Module, variable: reflection.Variable) -> Iterator[object]:
+def _keys_of(module: Module, variable: "Variable") -> Iterator[object]:
+    from ..reflection._types import Struct, innermost
+
     yield from (variable.name, variable.location)
-    if isinstance(struct := innermost(variable.type), reflection.Struct):
+    if isinstance(struct := innermost(variable.type), Struct):
         yield struct.name
         for index, member in enumerate(variable.members):
             if Decoration.Location in module.decorations_of(struct.id, index):

@@ -6,7 +6,7 @@ import json
 from .._support.terminal import printable
 from ..reflection import Reflection, reflect
 from ._batch import Job, Product, Source, add_file_arguments, deliver, is_batch, names_a_folder, run_job
-from ._interface_flags import spec_values
+from ._interface_flags import add_specialize, spec_values
 from ._io import UsageError, blaming, load_input, text_of
 from ._report import report
 
@@ -16,13 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=_JOBS, default="text", help="tables (the default), JSON or a C header")
     parser.add_argument("--json", action="store_const", const="json", dest="format", help="the same as --format json")
     parser.add_argument("--symbol", metavar="NAME", help="what the C names start with; default: {name}, the input's")
-    parser.add_argument(
-        "--specialize",
-        action="append",
-        default=[],
-        metavar="ID:VALUE",
-        help='the values of specialization constants, by SpecId or name: "1:100 radius:2.5"',
-    )
+    add_specialize(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

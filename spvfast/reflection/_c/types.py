@@ -117,7 +117,7 @@ class TypeMapper:
         if array := _as_array(type, place.member):
             element = self._element(array.element, array.stride, place)
             return element.times(array.length) if element and array.length else None
-        raise ValidationError(f"{place.name} has the type {type}, which has no layout in memory")
+        raise UnsupportedError(f"{place.name} has the type {type}, for which C has no type")
 
     def _element(self, type: Type, stride: int | None, place: _Place) -> CType | None:
         """C packs the elements of an array, so a gap between them becomes part of the element, as in a dtype."""
