@@ -187,12 +187,13 @@ class Job(ExitStack):
         fields = {"VkDescriptorBufferInfo": "pBufferInfo", "VkDescriptorImageInfo": "pImageInfo"}
         for (group, binding), (kind, infos) in descriptors.items():
             field = fields.get(vk.ffi.typeof(infos[0]).cname.removeprefix("struct "), "pTexelBufferView")
+            is_extension = hasattr(infos[0], "sType")  # As for acceleration structures: one for the whole binding.
             write = vk.VkWriteDescriptorSet(
                 dstSet=sets[group],
                 dstBinding=binding,
                 descriptorType=kind,
                 descriptorCount=len(infos),
-                **{field: infos},
+                **({"pNext": infos[0]} if is_extension else {field: infos}),
             )
             vk.vkUpdateDescriptorSets(self.device.handle, 1, [write], 0, None)
         return sets

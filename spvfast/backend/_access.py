@@ -39,6 +39,8 @@ class Root(NamedTuple):
     non_uniform: bool = False
     """Whether invocations may differ on which descriptor is meant."""
     is_indexed_uniformly: bool = False
+    tracker: Id | None = None
+    """For a ray query: the variable, of the type `TRACKER`, that says how far it is."""
     condition: Id | None = None
     """For a parameter: whether the caller's index was in range."""
 
@@ -114,10 +116,11 @@ def _enter_descriptor(code: Code, path: Path, array: ir.BindingArray, step: int)
         raise UnsupportedError(f"{array} has no length to check against; give it a binding_array_size in binding_map")
     if type(step) is not int:
         kind = _descriptor_kind(array.base, path.root.space)
-        code.require(f"a computed index into {array}", Capability[f"{kind}ArrayDynamicIndexing"])
+        if kind:
+            code.require(f"a computed index into {array}", Capability[f"{kind}ArrayDynamicIndexing"])
         if path.root.non_uniform:
-            for capability in Capability.ShaderNonUniform, Capability[f"{kind}ArrayNonUniformIndexing"]:
-                code.require(f"a non-uniform index into {array}", capability)
+            for name in ["ShaderNonUniform", f"{kind}ArrayNonUniformIndexing"] if kind else ["ShaderNonUniform"]:
+                code.require(f"a non-uniform index into {array}", Capability[name])
     index = _checked(code, path, step, array.size, policy)
     if path.condition is not None:
         # Images and buffer lengths are fetched outside the guard, so the descriptor must exist either way.
@@ -126,7 +129,10 @@ def _enter_descriptor(code: Code, path: Path, array: ir.BindingArray, step: int)
     path.ty = array.base
 
 
-def _descriptor_kind(element: ir.Type, space: ir.AddressSpace) -> str:
+def _descriptor_kind(element: ir.Type, space: ir.AddressSpace) -> str | None:
+    """How the capabilities for indexing an array of these begin. Acceleration structures have none."""
+    if isinstance(element, ir.AccelerationStructure):
+        return None
     if isinstance(element, ir.Struct):
         return "UniformBuffer" if space is ir.AddressSpace.Uniform else "StorageBuffer"
     if not isinstance(element, ir.Image):

@@ -13,12 +13,13 @@ from .. import ir
 from ..enums import Decoration, StorageClass
 from ..errors import LimitError
 from ..ir._nodes.limits import MAX_PARAMETERS
-from ..ir._validation.module import HANDLE_TYPES
+from ..ir._nodes.types import HANDLE_TYPES
 from ..module import Id
 from ._access import INTO_HANDLES, Place, Root, chain, resolve
 from ._context import Context, HandleParameter, PlaceParameter, Signature
 from ._function import FunctionCode
 from ._memory import load, store
+from ._types import TRACKER
 
 
 def _points_into_global(ty: ir.Type) -> bool:
@@ -78,7 +79,7 @@ class _Arguments:
             store(self.code, place, load(self.code, original))
             if use & ir.Use.WRITE:
                 self.copies_back.append((original, place))
-        self.ids.append(place[0].id)
+        self.ids += filter(None, [place[0].id, place[0].tracker])
 
     def _stand_in(self, ty: ir.Type) -> Id:
         """The function's OOB local of this type, or a further one if this call has already taken that."""
@@ -124,6 +125,8 @@ def _parameter_types(code: FunctionCode, signature: Signature) -> Iterator[Id]:
                 yield code.type_ids[ir.bool_]
         else:
             yield code.type_ids[argument.ty]
+            if isinstance(argument.ty, ir.Pointer) and code.context.is_tracked(argument.ty.base):
+                yield code.context.types.pointer(StorageClass.Function, TRACKER)
 
 
 def begin_clone(code: FunctionCode, function: Id, signature: Signature) -> None:
@@ -143,7 +146,9 @@ def begin_clone(code: FunctionCode, function: Id, signature: Signature) -> None:
             code.arguments.append((root, ()))
         elif isinstance(ty, ir.Pointer) and ty.space is ir.AddressSpace.Function:
             context.allow_aliasing(received, ty.base, Decoration.AliasedPointer)
-            code.arguments.append(code.local_place(received, ty.base))
+            code.arguments.append(
+                code.local_place(received, ty.base, next(ids) if context.is_tracked(ty.base) else None)
+            )
         else:
             if isinstance(ty, ir.Pointer):
                 context.allow_aliasing(received, ty, Decoration.Aliased)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .. import ir
@@ -169,19 +169,23 @@ class Blocks(Code):
         self.end(Op.BranchConditional, condition, merge, rest)
         self.start(rest)
 
-    @contextmanager
-    def each_index(self, array: ir.Array) -> Iterator[Id]:
+    def each_index(self, array: ir.Array) -> AbstractContextManager[Id]:
         """A loop over the indices of an array that has a size."""
         assert array.size is not None
+        return self.counting(self.u32[0], self.context.types.length(array.size), self.u32[1])
+
+    @contextmanager
+    def counting(self, start: Id, stop: Id, step: Id) -> Iterator[Id]:
+        """A loop over a range of u32."""
         counter, merge, continuing = self.variable(ir.u32), self.builder.new_id(), self.builder.new_id()
-        self.builder.store(counter, self.u32[0])
+        self.builder.store(counter, start)
         header = self.begin_loop(merge, continuing)
         index = self.op(Op.Load, ir.u32, counter)
-        self.break_if(self.op(Op.UGreaterThanEqual, ir.bool_, index, self.context.types.length(array.size)), merge)
+        self.break_if(self.op(Op.UGreaterThanEqual, ir.bool_, index, stop), merge)
         yield index
         self.branch(continuing)
         self.start(continuing)
-        self.builder.store(counter, self.op(Op.IAdd, ir.u32, index, self.u32[1]))
+        self.builder.store(counter, self.op(Op.IAdd, ir.u32, index, step))
         self.branch(header)
         self.start(merge)
 

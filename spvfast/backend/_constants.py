@@ -41,10 +41,10 @@ class Constants:
         return self._builder.constant_null(self._types[ty])
 
     def initializer(self, ty: ir.Type, init: ir.Literal | None) -> Id | None:
-        """What a variable starts as, or None if only code can make that."""
+        """What a variable starts as, or None if only code can make that, or it is no value."""
         if init is not None:
             return self.literal(ty, init.value)
-        return None if self._context.types.holds_address[ty] else self.null(ty)
+        return None if self._context.types.holds_address[ty] or type(ty) is ir.RayQuery else self.null(ty)
 
     def _named(self, handle: ir.Handle[ir.Constant]) -> Id:
         constant = self._context.module.constants[handle]

@@ -15,7 +15,7 @@ from ._names import Names
 from ._options import Options
 from ._overrides import Overrides
 from ._target import Target
-from ._types import Flavour, Types
+from ._types import TRACKER, Flavour, Types
 
 if TYPE_CHECKING:
     from ._access import Root
@@ -80,6 +80,13 @@ class Context:
         variable = self.builder.variable(self.types.pointer(storage_class, ty), storage_class, initializer)
         self.allow_aliasing(variable, ty, Decoration.AliasedPointer)
         return variable
+
+    def tracker(self, storage_class: StorageClass, ty: ir.Type) -> Id | None:
+        """A new variable to go with one of this type, if that is a ray query that is tracked."""
+        return self.variable(storage_class, TRACKER, self.constants.null(TRACKER)) if self.is_tracked(ty) else None
+
+    def is_tracked(self, ty: ir.Type) -> bool:
+        return type(ty) is ir.RayQuery and self.options.ray_query_initialization_tracking
 
     def allow_aliasing(self, holder: Id, ty: ir.Type, decoration: Decoration) -> None:
         """Whatever holds device addresses must say whether they may alias."""

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 
 from .. import ir
 from ..enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, GLSLstd450, Op, StorageClass
 from ..errors import LimitError
+from ..ir._nodes.bindings import WORKGROUP_STAGES
 from ..module import Id
+from ._access import Place, Root, Steps
 from ._context import Context
 from ._function import FunctionCode, Keys
 from ._globals import initializer
@@ -23,6 +26,8 @@ _MODELS = {
     ir.ShaderStage.Vertex: ExecutionModel.Vertex,
     ir.ShaderStage.Fragment: ExecutionModel.Fragment,
     ir.ShaderStage.Compute: ExecutionModel.GLCompute,
+    ir.ShaderStage.Task: ExecutionModel.TaskEXT,
+    ir.ShaderStage.Mesh: ExecutionModel.MeshEXT,
 }
 _DEPTH_MODES = {
     ir.EarlyDepthTest.Force: ExecutionMode.EarlyFragmentTests,
@@ -37,12 +42,18 @@ _OUTPUT_MODES: dict[ir.Binding, ExecutionMode] = {
 _Size = tuple[int | ir.Pending, ...]
 
 
+def globals_of(entry_point: ir.EntryPoint, info: ir.FunctionInfo) -> list[ir.Handle[ir.GlobalVariable]]:
+    """Those that its code uses, and those that it has without using them."""
+    declared = [handle for handle in (entry_point.mesh_output, entry_point.task_payload) if handle is not None]
+    return list(dict.fromkeys([*info.global_uses, *declared]))
+
+
 class WorkgroupSizes:
     """The constants for workgroup sizes. Before SPIR-V 1.6, overrides can set only one size for the whole module."""
 
     def __init__(self, context: Context, entry_points: Iterable[ir.EntryPoint]) -> None:
         self._context = context
-        self._sizes = {entry.workgroup_size for entry in entry_points if entry.stage is ir.ShaderStage.Compute}
+        self._sizes = {entry.workgroup_size for entry in entry_points if entry.stage in WORKGROUP_STAGES}
         self._is_decorated = False
         self.vectors: Memo[tuple[_Size, ir.Type], Id] = Memo(lambda key: self._vector(*key))
 
@@ -88,19 +99,33 @@ class EntryPointCode(FunctionCode):
         function, declared = self.builder.new_id(), self.info.function
         self.context.names.give(function, ir.NameKey.EntryPoint(self._index))
         self.begin_function(function, self.builder.type_void(), [])
-        self.arguments += [self._argument(index, argument) for index, argument in enumerate(declared.arguments)]
+        self._load_arguments()
         if declared.result:
             self._declare_outputs(declared.result)
         self._force_point_size()
-        self._zero_memory()
+        self._zero(self._unzeroed())
         self._declare(function)
         write_body(self)
 
+    def _load_arguments(self) -> None:
+        self.arguments += [self._argument(*each) for each in enumerate(self.info.function.arguments)]
+
     def _varying(
-        self, storage_class: StorageClass, ty: ir.Type, binding: ir.Binding | None, key: ir.NameKey | None = None
+        self,
+        storage_class: StorageClass,
+        ty: ir.Type,
+        binding: ir.Binding | None,
+        key: ir.NameKey | None = None,
+        count: int = 0,
     ) -> Varying:
         assert binding is not None
-        varying = declare_varying(self, self._entry_point.stage, storage_class, ty, binding)
+        varying = declare_varying(self, self._entry_point.stage, storage_class, ty, binding, count)
+        if (
+            binding is ir.BuiltIn.Position
+            and storage_class is StorageClass.Output
+            and self._entry_point.invariant_position
+        ):
+            self.builder.decorate(varying.id, Decoration.Invariant)
         if self.context.options.label_varyings:
             if key is None:
                 self.context.names.invent(varying.id, binding.name if isinstance(binding, ir.BuiltIn) else "output")
@@ -131,9 +156,6 @@ class EntryPointCode(FunctionCode):
             for index, member in enumerate(ty.members):
                 key = ir.NameKey.StructMember(ty, index)
                 self._outputs.append(self._varying(StorageClass.Output, member.ty, member.binding, key))
-        for output in self._outputs:
-            if output.binding is ir.BuiltIn.Position and self._entry_point.invariant_position:
-                self.builder.decorate(output.id, Decoration.Invariant)
 
     def _force_point_size(self) -> None:
         is_wanted = self.context.options.force_point_size and self._entry_point.stage is ir.ShaderStage.Vertex
@@ -141,18 +163,33 @@ class EntryPointCode(FunctionCode):
             self._added_outputs.append(self._varying(StorageClass.Output, ir.f32, ir.BuiltIn.PointSize))
             self._added_outputs[-1].store(self, self.constant(ir.f32, 1.0))
 
-    def _zero_memory(self) -> None:
-        context = self.context
-        variables = [(context.globals[h], context.module.global_variables[h]) for h in self.info.global_uses]
-        roots = [root for root, variable in variables if initializer(context, variable) is None]
-        for root in roots:
+    def _unzeroed(self) -> list[Place]:
+        """What must start as zero, and has no initializer that sees to it."""
+        context, spaces = self.context, [ir.AddressSpace.Private]
+        if context.options.zero_initialize_workgroup_memory is not WorkgroupZeroing.NONE:
+            spaces.append(ir.AddressSpace.WorkGroup)
+            spaces += [ir.AddressSpace.TaskPayload] if self._entry_point.stage is ir.ShaderStage.Task else []
+        variables = {
+            handle: context.module.global_variables[handle] for handle in globals_of(self._entry_point, self.info)
+        }
+        return [
+            (context.globals[handle], ())
+            for handle, variable in variables.items()
+            if variable.space in spaces and variable.ty.is_data and initializer(context, variable) is None
+        ]
+
+    def _zero(self, places: list[Place]) -> None:
+        def clear(root: Root, steps: Steps) -> None:
+            store(self, (root, steps), self.zero(reduce(ir.part_type, steps, root.ty)))
+
+        shared = [place for place in places if place[0].space is not ir.AddressSpace.Private]
+        for root, steps in places:
             if root.space is ir.AddressSpace.Private:
-                store(self, (root, ()), self.zero(root.ty))
-        shared = [root for root in roots if root.space is ir.AddressSpace.WorkGroup]
-        if shared and context.options.zero_initialize_workgroup_memory is not WorkgroupZeroing.NONE:
+                clear(root, steps)
+        if shared:
             with self.only_if(self.op(Op.IEqual, ir.bool_, self._invocation_index(), self.u32[0])):
-                for root in shared:
-                    store(self, (root, ()), self.zero(root.ty))
+                for root, steps in shared:
+                    clear(root, steps)
             workgroup_barrier(self)
 
     def _invocation_index(self) -> Id:
@@ -165,11 +202,12 @@ class EntryPointCode(FunctionCode):
         entry_point, builder = self._entry_point, self.builder
         interface = [varying.id for varying in self._inputs + self._outputs + self._added_outputs]
         if self.context.target.version >= (1, 4):
-            interface += [self.context.globals[handle].id for handle in self.info.global_uses]
+            roots = [self.context.globals[handle] for handle in globals_of(entry_point, self.info)]
+            interface += [variable for root in roots for variable in (root.id, root.tracker) if variable]
         if len(interface) > _MAX_INTERFACE:
             raise LimitError(f"it uses {len(interface)} globals; from SPIR-V 1.4 the limit is {_MAX_INTERFACE}")
         builder.entry_point(_MODELS[entry_point.stage], function, entry_point.name, *interface)
-        if entry_point.stage is ir.ShaderStage.Compute:
+        if entry_point.stage in WORKGROUP_STAGES:
             self._sizes.declare(function, entry_point.workgroup_size)
         elif entry_point.stage is ir.ShaderStage.Fragment:
             depth_test = entry_point.early_depth_test and _DEPTH_MODES[entry_point.early_depth_test]

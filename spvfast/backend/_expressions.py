@@ -8,7 +8,7 @@ from typing import Any
 from .. import ir
 from ..enums import Capability, Op
 from ..module import Id
-from . import _images, _indexing, _math, _operators, _subgroups
+from . import _images, _indexing, _math, _operators, _rays, _subgroups
 from ._access import Place
 from ._function import FunctionCode
 from ._memory import load
@@ -72,6 +72,9 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any, int], Id]] = {
     ir.IsHelperInvocation: _is_helper_invocation,
     ir.CooperativeLoad: _subgroups.cooperative_load,
     ir.CooperativeMultiplyAdd: _subgroups.multiply_add,
+    ir.RayQueryGetIntersection: _rays.intersection,
+    ir.RayQueryVertexPositions: _rays.vertex_positions,
+    ir.RayQueryGetProperty: _rays.get_property,
 }
 _ALWAYS_AVAILABLE: dict[type, Callable[[FunctionCode, Any], Id | Place]] = {
     ir.Literal: lambda code, node: code.constant(node.ty, node.value),

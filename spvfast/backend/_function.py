@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -106,8 +106,8 @@ class FunctionCode(Blocks):
         assert isinstance(ty, ir.Pointer)
         return Root(self.ids[pointer], ty.base, ty.space, self.policies.buffer, EXPLICIT), ()
 
-    def local_place(self, variable: Id, ty: ir.Type) -> Place:
-        return Root(variable, ty, ir.AddressSpace.Function, self.policies.index), ()
+    def local_place(self, variable: Id, ty: ir.Type, tracker: Id | None = None) -> Place:
+        return Root(variable, ty, ir.AddressSpace.Function, self.policies.index, tracker=tracker), ()
 
     def optional(self, handle: int | None) -> Id | None:
         return None if handle is None else self.ids[handle]
@@ -115,6 +115,18 @@ class FunctionCode(Blocks):
     def is_needed_as_value(self, handle: int) -> bool:
         """Whether anything uses it other than to index it or to reach the memory behind it."""
         return self.info.use_counts[handle] > self._uses_as_place[handle]
+
+    def used_members(self, handle: int) -> set[int] | None:
+        """The members that are taken from a struct, or None if something needs all of it."""
+        return None if handle in self.named or self.is_needed_as_value(handle) else self._taken_members[handle]
+
+    @cached_property
+    def _taken_members(self) -> defaultdict[int, set[int]]:
+        taken = defaultdict[int, set[int]](set)
+        for node in self.nodes:
+            if type(node) is ir.AccessIndex:
+                taken[node.base].add(node.index)
+        return taken
 
     @cached_property
     def _uses_as_place(self) -> Counter[int | None]:

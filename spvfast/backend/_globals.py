@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import ir
-from ..enums import Decoration, StorageClass
+from ..enums import Capability, Decoration, StorageClass
 from ..module import Id
 from ._access import INTO_HANDLES, Root
 from ._adjustment import AccessTypeAdjustment
@@ -17,6 +17,8 @@ def declare_global(context: Context, handle: ir.Handle[ir.GlobalVariable], targe
     ty, space = variable.ty, variable.space
     if isinstance(ty, ir.BindingArray) and target and target.binding_array_size:
         ty = ir.BindingArray(ty.base, target.binding_array_size)
+    if space is ir.AddressSpace.TaskPayload:
+        context.target.require("a task payload", Capability.MeshShadingEXT)
     flavour, block = context.types.flavour_in(space, ty), context.types.blocks.get(space)
     if block:
         result = _buffer(context, ty, space, flavour, context.names.of(key))
@@ -28,8 +30,18 @@ def declare_global(context: Context, handle: ir.Handle[ir.GlobalVariable], targe
     policy = policies.buffer if space in (ir.AddressSpace.Storage, ir.AddressSpace.Uniform) else policies.index
     adjustment = INTO_HANDLES if space is ir.AddressSpace.Handle else AccessTypeAdjustment.NONE
     coherence = variable.memory & (ir.MemoryDecorations.COHERENT | ir.MemoryDecorations.VOLATILE)
-    root = Root(result, ty, space, policy, flavour, adjustment, block, coherence)
-    return root._replace(is_indexed_uniformly=True) if variable.is_indexed_uniformly else root
+    return Root(
+        result,
+        ty,
+        space,
+        policy,
+        flavour,
+        adjustment,
+        block,
+        coherence,
+        is_indexed_uniformly=variable.is_indexed_uniformly,
+        tracker=context.tracker(StorageClass.Private, ty),
+    )
 
 
 def initializer(context: Context, variable: ir.GlobalVariable) -> Id | None:

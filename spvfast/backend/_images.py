@@ -42,27 +42,27 @@ def marked(code: FunctionCode, value: Id, non_uniform: bool) -> Id:
     return value
 
 
-def _descriptor(code: FunctionCode, handle: int) -> Descriptor:
+def descriptor(code: FunctionCode, handle: int) -> Descriptor:
     path = resolve(code, code.places[handle])
     value = marked(code, code.op(Op.Load, path.ty, chain(code, path)), path.root.non_uniform)
     return Descriptor(value, path.ty, path.root, path.condition)
 
 
-def _without_sampler(code: FunctionCode, descriptor: Descriptor) -> Descriptor:
-    if descriptor.ty is descriptor.image:
-        return descriptor
-    image = marked(code, code.op(Op.Image, descriptor.image, descriptor.id), descriptor.root.non_uniform)
-    return descriptor._replace(id=image, ty=descriptor.image)
+def _without_sampler(code: FunctionCode, texture: Descriptor) -> Descriptor:
+    if texture.ty is texture.image:
+        return texture
+    image = marked(code, code.op(Op.Image, texture.image, texture.id), texture.root.non_uniform)
+    return texture._replace(id=image, ty=texture.image)
 
 
 def _image(code: FunctionCode, handle: int) -> Descriptor:
-    return _without_sampler(code, _descriptor(code, handle))
+    return _without_sampler(code, descriptor(code, handle))
 
 
 def _with_sampler(code: FunctionCode, texture: Descriptor, handle: int | None) -> Descriptor:
     if handle is None:
         return texture
-    sampler, ty = _descriptor(code, handle), ir.CombinedImageSampler(texture.image)
+    sampler, ty = descriptor(code, handle), ir.CombinedImageSampler(texture.image)
     combined = code.op(Op.SampledImage, ty, _without_sampler(code, texture).id, sampler.id)
     marked(code, combined, texture.root.non_uniform or sampler.root.non_uniform)
     return Descriptor(combined, ty, texture.root, code.both(texture.condition, sampler.condition))
@@ -125,7 +125,7 @@ def residency(code: FunctionCode, node: ir.ImageResidency, handle: int) -> Id:
 
 
 def sample(code: FunctionCode, node: ir.ImageSample, handle: int) -> Id:
-    ty, texture, operands = code.types[handle], _descriptor(code, node.image), _sample_operands(code, node)
+    ty, texture, operands = code.types[handle], descriptor(code, node.image), _sample_operands(code, node)
     arguments = [coordinates(code, node.coordinate, node.array_index)[1]]
     if node.clamp_to_edge:
         arguments = [_clamp_to_edge(code, texture, arguments[0])]
@@ -147,7 +147,7 @@ def sample(code: FunctionCode, node: ir.ImageSample, handle: int) -> Id:
 
 def query_lod(code: FunctionCode, node: ir.ImageQueryLod, _: int) -> Id:
     code.require("a level-of-detail query", Capability.ImageQuery)
-    texture = _with_sampler(code, _descriptor(code, node.image), node.sampler)
+    texture = _with_sampler(code, descriptor(code, node.image), node.sampler)
     levels = code.op(Op.ImageQueryLod, ir.vec2f, texture.id, code.ids[node.coordinate])
     return code.or_zero(ir.vec2f, texture.condition, levels)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .. import ir
 from ..enums import Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope
+from ..ir._validation.statement_rules import GROUP_SPACES
 from ..module import Id
 from ._access import INTO_SPILL, Path, Place, Root, chain, resolve
 from ._code import Blocks, Code
@@ -123,7 +124,7 @@ def memory_operands(code: Code, path: Path, *, writing: bool) -> tuple[int, ...]
 
 
 def _scope(code: Code, root: Root) -> Id:
-    return code.u32[Scope.Workgroup] if root.space is ir.AddressSpace.WorkGroup else code.context.device_scope
+    return code.u32[Scope.Workgroup] if root.space in GROUP_SPACES else code.context.device_scope
 
 
 def atomic_operands(code: Code, root: Root, scalar: ir.Scalar) -> tuple[Id, Id]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from .. import ir
 from ..enums import Capability
+from ..ir._validation.statement_rules import GROUP_SPACES
 
 ARITHMETIC_CAPABILITIES = {
     **dict.fromkeys([ir.i8, ir.u8], Capability.Int8),
@@ -35,7 +36,7 @@ def storage_only_scalars(module: ir.Module, info: ir.ModuleInfo) -> frozenset[ir
 
 def _computed_types(module: ir.Module, info: ir.ModuleInfo) -> Iterator[ir.Type]:
     """The types that must keep their width. Workgroup memory is too scarce to widen, and the host sizes overrides."""
-    yield from (variable.ty for variable in module.global_variables if variable.space is ir.AddressSpace.WorkGroup)
+    yield from (variable.ty for variable in module.global_variables if variable.space in GROUP_SPACES)
     # spirv-val counts what lies behind a device address as part of it, in each operation on the address.
     yield from (ty.base for ty in info.types if isinstance(ty, ir.Pointer) and ir.is_device_address(ty))
     yield from (override.ty for override in module.overrides)

@@ -156,7 +156,7 @@ class Options:
     zero_initialize_workgroup_memory: WorkgroupZeroing = WorkgroupZeroing.Polyfill
 
     adjust_coordinate_space: bool = False
-    """Negate the Y of the position that a vertex stage gives."""
+    """Negate the Y of the position that a vertex or mesh stage gives."""
     clamp_frag_depth: bool = False
     """Clamp the depth that a fragment stage gives to 0..1."""
     force_point_size: bool = False
@@ -173,6 +173,8 @@ class Options:
 
     use_storage_buffer_class: bool = True
     """If false, a storage buffer before SPIR-V 1.3 is a ``BufferBlock``, which needs no extension."""
+    ray_query_initialization_tracking: bool = True
+    """Make a step of a ray query that is out of order, or starts an unsound ray, do nothing or give zero."""
 
     def __post_init__(self) -> None:
         version_word(self.version)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import ir
-from ..enums import Capability, NonSemanticDebugPrintf, Op, SelectionControl
+from ..enums import Capability, NonSemanticDebugPrintf, Op, SelectionControl, StorageClass
 from ..module import Id
-from . import _calls, _images, _subgroups, _synchronization
+from . import _calls, _images, _rays, _subgroups, _synchronization
 from ._expressions import emit, write_always_available
 from ._function import FunctionCode, Jump
 from ._memory import store
@@ -21,9 +21,9 @@ def write_body(code: FunctionCode) -> None:
         initializer = code.context.constants.initializer(local.ty, local.init)
         variable = code.variable(local.ty, initializer)
         names.give(variable, code.keys.local(handle))
-        if initializer is None:
+        if initializer is None and local.ty.is_constructible:
             code.builder.store(variable, code.zero(local.ty))
-        code.locals.append(code.local_place(variable, local.ty))
+        code.locals.append(code.local_place(variable, local.ty, code.context.tracker(StorageClass.Function, local.ty)))
     write_always_available(code)
     _block(code, function.body)
     if code.is_open:
@@ -32,7 +32,6 @@ def write_body(code: FunctionCode) -> None:
     for expression, label in code.named.items():
         if value := code.ids.get(expression):
             names.invent(value, label)
-    code.release()
 
 
 def _block(code: FunctionCode, body: tuple[ir.Statement, ...]) -> None:
@@ -170,5 +169,10 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any], None]] = {
     ir.SubgroupCollectiveOperation: _subgroups.collective,
     ir.SubgroupGather: _subgroups.gather,
     ir.CooperativeStore: _subgroups.cooperative_store,
+    ir.RayQueryInitialize: _rays.initialize,
+    ir.RayQueryProceed: _rays.proceed,
+    ir.RayQueryGenerateIntersection: _rays.generate,
+    ir.RayQueryConfirmIntersection: _rays.confirm,
+    ir.RayQueryTerminate: _rays.terminate,
     ir.Printf: _printf,
 }

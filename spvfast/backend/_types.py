@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 V = TypeVar("V")
 
+TRACKER = ir.vec2u
+"""The type of the variable that says how far a ray query is."""
 MAX_UNROLLED = 64
 """Arrays longer than this are handled by a loop where each element needs code."""
 
@@ -48,6 +50,7 @@ _STORAGE_CLASSES = {
     ir.AddressSpace.Immediate: StorageClass.PushConstant,
     ir.AddressSpace.Handle: StorageClass.UniformConstant,
     ir.AddressSpace.PhysicalStorage: StorageClass.PhysicalStorageBuffer,
+    ir.AddressSpace.TaskPayload: StorageClass.TaskPayloadWorkgroupEXT,
 }
 _SCALAR_CAPABILITIES = {
     **ARITHMETIC_CAPABILITIES,
@@ -346,6 +349,14 @@ class Types:
             self._builder.member_decorate(struct, first + column, Decoration.Offset, offset)
             self._context.names.member(struct, first + column, f"{prefix}col{column}")
 
+    def _acceleration_structure(self, ty: ir.AccelerationStructure, *_: object) -> Id:
+        self._context.target.require(ty, Capability.RayQueryKHR, Capability.RayTracingKHR)
+        return self._builder.type_acceleration_structure_khr()
+
+    def _ray_query(self, ty: ir.RayQuery, *_: object) -> Id:
+        self._context.target.require(ty, Capability.RayQueryKHR)
+        return self._builder.type_ray_query_khr()
+
     def _image(self, ty: ir.Image, *_: object) -> Id:
         for capability in _image_capabilities(ty):
             self._context.target.require(ty, capability)
@@ -372,6 +383,8 @@ _DECLARERS: dict[type, Callable[[Types, Any, Flavour, Decoration | None], Id]] =
     ir.BindingArray: Types._binding_array,
     ir.Struct: Types._struct,
     ir.Image: Types._image,
+    ir.AccelerationStructure: Types._acceleration_structure,
+    ir.RayQuery: Types._ray_query,
     ir.Sampler: lambda types, *_: types._builder.type_sampler(),
     ir.CombinedImageSampler: lambda types, ty, *_: types._builder.type_sampled_image(types.id(ty.image)),
 }

@@ -30,6 +30,10 @@ _BUILT_INS = {
     _B.WorkGroupId: BuiltIn.WorkgroupId,
     _B.NumWorkGroups: BuiltIn.NumWorkgroups,
     _B.SubgroupInvocationId: BuiltIn.SubgroupLocalInvocationId,
+    _B.CullPrimitive: BuiltIn.CullPrimitiveEXT,
+    _B.PointIndex: BuiltIn.PrimitivePointIndicesEXT,
+    _B.LineIndices: BuiltIn.PrimitiveLineIndicesEXT,
+    _B.TriangleIndices: BuiltIn.PrimitiveTriangleIndicesEXT,
 }
 # The grammar lists the alternatives of every stage and of OpenCL together, so it cannot choose.
 _CAPABILITIES: dict[ir.BuiltIn, tuple[Capability, ...]] = {
@@ -53,6 +57,7 @@ _CAPABILITIES: dict[ir.BuiltIn, tuple[Capability, ...]] = {
     ),
 }
 _FRAGMENT_CAPABILITIES = {_B.Layer: (_C.Geometry,), _B.ViewportIndex: (_C.MultiViewport,)}
+_OF_MESH_PRIMITIVES = (_B.Layer, _B.ViewportIndex, _B.PrimitiveIndex)
 _QUALIFIERS: dict[ir.Interpolation | ir.Sampling, tuple[Decoration, Capability]] = {
     ir.Interpolation.Linear: (Decoration.NoPerspective, _C.Shader),
     ir.Interpolation.Flat: (Decoration.Flat, _C.Shader),
@@ -64,11 +69,12 @@ _QUALIFIERS: dict[ir.Interpolation | ir.Sampling, tuple[Decoration, Capability]]
 
 @dataclass(frozen=True, slots=True)
 class Varying:
-    """A variable that stands for an IR value of type `ty`. Its own type is that of `root`."""
+    """A variable that holds an IR value of type `ty` as a `declared`. In a mesh it is an array of those."""
 
     root: Root
     binding: ir.Binding
     ty: ir.Type
+    declared: ir.Type
 
     @property
     def id(self) -> Id:
@@ -78,17 +84,17 @@ class Varying:
         value = load(code, (self.root, ()))
         if self.binding is _B.SampleMask:
             return code.op(Op.CompositeExtract, self.ty, value, 0)
-        return convert(code, self.root.ty, self.ty, value)
+        return convert(code, self.declared, self.ty, value)
 
-    def store(self, code: Blocks, value: Id) -> None:
+    def store(self, code: Blocks, value: Id, *index: Id) -> None:
         if self.binding is _B.SampleMask:
-            value = code.op(Op.CompositeConstruct, self.root.ty, value)
+            value = code.op(Op.CompositeConstruct, self.declared, value)
         else:
-            value = convert(code, self.ty, self.root.ty, value)
-        store(code, (self.root, ()), value)
+            value = convert(code, self.ty, self.declared, value)
+        store(code, (self.root, index), value)
 
 
-def interface_variable(code: Code, storage_class: StorageClass, ty: ir.Type) -> Root:
+def _variable(code: Code, storage_class: StorageClass, ty: ir.Type) -> Root:
     """A new Input or Output variable. Like private memory, it has neither a layout nor memory operands."""
     types = code.context.types
     if any(scalar.width == 2 for scalar in ty.scalars):
@@ -100,28 +106,31 @@ def interface_variable(code: Code, storage_class: StorageClass, ty: ir.Type) -> 
 
 
 def declare_varying(
-    code: Code, stage: ir.ShaderStage, storage_class: StorageClass, ty: ir.Type, binding: ir.Binding
+    code: Code, stage: ir.ShaderStage, storage_class: StorageClass, ty: ir.Type, binding: ir.Binding, count: int = 0
 ) -> Varying:
+    """With a `count`, the variable is an array with an element for each vertex or primitive of a mesh."""
     declared, scalar = ty, ir.scalar_of(ty)
     if binding is _B.SampleMask:
         declared = ir.Array(ty, 1)
     elif scalar and scalar.width == 2 and not code.context.options.use_storage_input_output_16:
         declared = with_scalar(ty, ir.Scalar(scalar.kind, 4))
-    root = interface_variable(code, storage_class, declared)
+    root = _variable(code, storage_class, ir.Array(declared, count) if count else declared)
     variable = root.id
     is_fragment, is_input = stage is ir.ShaderStage.Fragment, storage_class is StorageClass.Input
     if isinstance(binding, ir.Location):
         _decorate_location(code, variable, binding, is_between_stages=is_fragment == is_input)
     else:
-        _decorate_built_in(code, variable, binding, is_fragment_input=is_fragment and is_input)
+        _decorate_built_in(code, variable, binding, stage, is_input)
         if is_fragment and is_input and scalar and scalar.kind is not ir.ScalarKind.Float:
             code.builder.decorate(variable, Decoration.Flat)
-    return Varying(root, binding, ty)
+    return Varying(root, binding, ty, declared)
 
 
-def _decorate_built_in(code: Code, variable: Id, binding: ir.BuiltIn, *, is_fragment_input: bool) -> None:
+def _decorate_built_in(code: Code, variable: Id, binding: ir.BuiltIn, stage: ir.ShaderStage, is_input: bool) -> None:
     built_in, alternatives = _BUILT_INS.get(binding) or BuiltIn[binding.name], _CAPABILITIES.get(binding, ())
-    if is_fragment_input:
+    if stage is ir.ShaderStage.Mesh and binding in _OF_MESH_PRIMITIVES:
+        alternatives = (_C.MeshShadingEXT,)
+    elif stage is ir.ShaderStage.Fragment and is_input:
         built_in = BuiltIn.FragCoord if binding is _B.Position else built_in
         alternatives = _FRAGMENT_CAPABILITIES.get(binding, ()) + alternatives
     if alternatives:
@@ -145,6 +154,9 @@ def _decorate_location(code: Code, variable: Id, binding: ir.Location, *, is_bet
     for decoration, number in numbers.items():
         if number is not None:
             decorate(variable, decoration, number)
+    if binding.per_primitive:
+        code.require("a per-primitive varying", _C.MeshShadingEXT)
+        decorate(variable, Decoration.PerPrimitiveEXT)
     if binding.invariant:
         decorate(variable, Decoration.Invariant)
     for qualifier in binding.interpolation, binding.sampling:

@@ -12,16 +12,21 @@ from ..module import Module
 from ._bindings import assign_bindings
 from ._calls import begin_clone, standalone_signature
 from ._context import Context
-from ._entry_points import EntryPointCode, WorkgroupSizes
+from ._entry_points import EntryPointCode, WorkgroupSizes, globals_of
 from ._external_textures import lower_external_textures
 from ._function import FunctionCode, Keys
 from ._globals import declare_global
+from ._meshes import MeshCode, TaskCode
 from ._names import embed_source
 from ._options import BindingTarget, ExternalTextureBindings, Options
 from ._statements import write_body
 from ._target import within
 
 _MAX_BOUND = 4_194_303
+_ENTRY_POINT_CODES: dict[ir.ShaderStage, type[EntryPointCode]] = {
+    ir.ShaderStage.Task: TaskCode,
+    ir.ShaderStage.Mesh: MeshCode,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +114,9 @@ def _written_globals(module: ir.Module, chosen: list[int] | None) -> list[ir.Han
     if chosen is None:
         return module.global_variables.handles
     entry_points = ir.validate(module).entry_points
-    return sorted({handle for index in chosen for handle in entry_points[index].global_uses})
+    return sorted(
+        {handle for index in chosen for handle in globals_of(module.entry_points[index], entry_points[index])}
+    )
 
 
 def _uses_cooperative_matrices(info: ir.ModuleInfo, chosen: list[int] | None) -> bool:
@@ -142,9 +149,10 @@ def _write_module(context: Context, chosen: list[int] | None, targets: Mapping[i
     indices = range(len(module.entry_points)) if chosen is None else chosen
     sizes = WorkgroupSizes(context, (module.entry_points[index] for index in indices))
     for index in indices:
-        code = EntryPointCode(context, index, sizes)
+        code = _ENTRY_POINT_CODES.get(module.entry_points[index].stage, EntryPointCode)(context, index, sizes)
         with within(f"entry point {module.entry_points[index].name!r}", code.position):
             code.write()
+        code.release()
     _write_callees(context)
     if chosen is None:
         _write_uncalled(context)
@@ -160,6 +168,7 @@ def _write_callees(context: Context) -> None:
         with within(f"function {info.function.name or int(handle)!r}", code.position):
             begin_clone(code, function, signature)
             write_body(code)
+        code.release()
 
 
 def _write_uncalled(context: Context) -> None:

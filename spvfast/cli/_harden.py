@@ -13,8 +13,11 @@ from ._batch import Job, Product, Source, add_file_arguments, run_job
 from ._io import load_input
 
 _POLICIES = {"zero": backend.BoundsCheckPolicy.ReadZeroSkipWrite, "clamp": backend.BoundsCheckPolicy.Restrict}
-# Every device has ImageQuery. The others are written only where the input computes an index too, declared or not.
-_FREE = {Capability.ImageQuery, *(each for each in Capability if each.name.endswith("ArrayDynamicIndexing"))}
+# Every device has ImageQuery, and every device with ray queries the second. The others are written only where the
+# input computes an index too, declared or not.
+_FREE = {Capability.ImageQuery, Capability.RayTraversalPrimitiveCullingKHR}
+_FREE |= {each for each in Capability if each.name.endswith("ArrayDynamicIndexing")}
+_LEAST_MESH_MEMORY = 28_672  # What Vulkan promises for maxMeshSharedMemorySize.
 _STORAGE_BUFFER_EXTENSIONS = ("SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers")
 
 
@@ -57,6 +60,8 @@ def harden(module: Module, policy: backend.BoundsCheckPolicy) -> tuple[Module, l
         warnings.append("an array of descriptors has no length, so the choice of descriptors is not checked")
     if any(ir.is_device_address(ty) for ty in ir.validate(shader).types):
         warnings.append("device addresses, and runtime-sized arrays behind them, are not checked")
+    if (size := _mesh_memory(shader)) > _LEAST_MESH_MEMORY:
+        warnings.append(f"the mesh's outputs now pass through workgroup memory, which takes {size} bytes in all")
     allowed, extensions = _capabilities(module) | _FREE, {each.operands[0] for each in module.find(Op.Extension)}
     options = backend.Options(
         version=module.version,
@@ -75,6 +80,16 @@ def harden(module: Module, policy: backend.BoundsCheckPolicy) -> tuple[Module, l
         hardened, report = backend.write_with_report(shader, replace(options, capabilities=None))
     gained = ", ".join(sorted(map(str, report.capabilities - allowed)))
     return hardened, [*warnings, f"the output declares capabilities that the input does not: {gained}"]
+
+
+def _mesh_memory(shader: ir.Module) -> int:
+    """The most workgroup memory that any mesh stage takes."""
+    variables, sizes = shader.global_variables, [0]
+    for entry_point, facts in zip(shader.entry_points, ir.validate(shader).entry_points, strict=True):
+        if entry_point.mesh_output is not None:
+            used = [variables[handle] for handle in {entry_point.mesh_output, *facts.global_uses}]
+            sizes.append(sum(variable.ty.byte_size for variable in used if variable.space is ir.AddressSpace.WorkGroup))
+    return max(sizes)
 
 
 def _capabilities(module: Module) -> set[Capability]:

@@ -88,10 +88,15 @@ def _call(f: Context, type_id: int, id: int, callee_id: int, *ids: int) -> Opera
     arguments = tuple(_argument(f, f.value(id), wanted.ty) for id, wanted in zip(passed, callee.arguments, strict=True))
     for index, needs in lifted.needs.items():
         f.require(arguments[index], needs)
-    if callee.result is not None:
-        return f.result(callee.result.ty, partial(ir.Call, lifted.handle, arguments))
-    f.do(ir.Call(lifted.handle, arguments))
-    return None
+    result = f.result(callee.result.ty, partial(ir.Call, lifted.handle, arguments)) if callee.result else None
+    if result is None:
+        f.do(ir.Call(lifted.handle, arguments))
+    if lifted.ends_task:
+        has_ended = f.add(ir.Load(f.add(f.declarations.task_end[0])))
+        with f.block() as ended:
+            f.unwind()
+        f.nest(partial(ir.If, has_ended), has_ended, ended)
+    return result
 
 
 def _argument(f: Context, value: Operand, ty: ir.Type) -> Operand:

@@ -16,6 +16,7 @@ from ._declarations import Declarations, Instance
 from ._errors import Malformed, located, unsupported, unsupported_member
 from ._handlers import Form, Handlers
 from ._interface import Split, Varying
+from ._mesh_outputs import MeshOutput
 from ._qualifiers import VOLATILE, check_address, memory_in, needs_of
 from ._source import Words
 
@@ -35,7 +36,7 @@ class Texel(NamedTuple):
     sample: int
 
 
-Meaning: TypeAlias = Operand | Sampled | Texel | Varying | Split
+Meaning: TypeAlias = Operand | Sampled | Texel | Varying | Split | MeshOutput
 """A pointer to an image, a sampler or an argument means the value itself, which loading leaves as it is."""
 
 
@@ -51,6 +52,8 @@ class Context(Body):
         self.precise: set[Operand] = set()
         self.argument_needs: dict[int, int] = {}
         """What the function's accesses need of the memory that it is given."""
+        self.ends_task = False
+        """Whether it, or a function that it calls, starts the mesh workgroups, after which nothing else runs."""
         self._volatile_reads: list[Operand] = []
         self._handlers = handlers
         self._places: dict[Varying, Operand] = {}
@@ -117,6 +120,18 @@ class Context(Body):
                 self._volatile_reads.append(value)
         return value
 
+    def load(self, meaning: Meaning) -> Operand:
+        """What a pointer points to, unless that is a block of varyings."""
+        is_helper = isinstance(meaning, Varying) and meaning.binding is ir.BuiltIn.HelperInvocation
+        if is_helper and self.declarations.demotes:
+            return self.add(ir.IsHelperInvocation())
+        place = self.operand(meaning)
+        return self.read(ir.Load(place), place) if isinstance(self.type_of[place], ir.Pointer) else place
+
+    def built_in(self, built_in: ir.BuiltIn, ty: ir.Type) -> Operand:
+        """An input that lifted code needs, whether the module declares it or not."""
+        return self.cast(self.load(self.declarations.built_in_input(built_in, ty)), ty)
+
     def meaning(self, id: int) -> Meaning:
         meaning = self.meanings.get(id)
         return self._global(id) if meaning is None else meaning
@@ -174,3 +189,14 @@ class Context(Body):
         if (value is None) != (result is None):
             raise Malformed("it does not suit the function's return type")
         self.do(ir.Return(self.cast(self.value(value), result.ty) if result and value is not None else None))
+
+    def end_task(self, size: Operand) -> None:
+        """Start the mesh workgroups. Only the entry point can, so leave it their numbers and return."""
+        for variable, value in zip(self.declarations.task_end, (self.literal(ir.bool_, True), size), strict=True):
+            self.do(ir.Store(self.add(variable), value))
+        self.unwind()
+
+    def unwind(self) -> None:
+        """Return, because the task has ended."""
+        self.ends_task, result = True, self.function.result
+        self.do(ir.Return(self.add(ir.ZeroValue(result.ty)) if result else None))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ..errors import Error
 from ._constants import CONSTANTS, SPECIALIZABLE, Constants
 from ._errors import located, unsupported, unsupported_member
 from ._interface import InterfaceReader, Split, Varying
+from ._mesh_outputs import MeshOutput, MeshOutputs
 from ._qualifiers import VOLATILE, needs_of, qualified
 from ._source import Decorations, Source, Words, number
 from ._types import SPACES, TYPES
@@ -38,6 +40,7 @@ class LiftedFunction(NamedTuple):
     """What it needs of the memory behind an argument."""
     varyings: frozenset[Varying]
     """The inputs and outputs that it and its callees use."""
+    ends_task: bool
 
 
 class Declarations:
@@ -48,7 +51,7 @@ class Declarations:
         self.module = ir.Module()
         self.constants = Constants(source, self.module)
         self.types = self.constants.types
-        self.variables: dict[int, ir.GlobalRef | Varying | Split] = {}
+        self.variables: dict[int, ir.GlobalRef | Varying | Split | MeshOutput] = {}
         self.initializers: dict[int, int] = {}
         """The constant that an entry point must first store in a variable, where the IR cannot declare it so."""
         self.computed_privates: list[int] = []
@@ -57,8 +60,11 @@ class Declarations:
         self.has_volatile = False
         self._needs: dict[ir.Handle[ir.GlobalVariable], int] = {}
         self._interface = InterfaceReader(self.types)
+        self.meshes = MeshOutputs(self.constants, self._interface)
         for index in source.declarations:
             self._declare(index, source.instructions[index])
+        self.meshes.gather()
+        self.variables.update(self.meshes.pointers)
 
     @cached_property
     def demotes(self) -> bool:
@@ -69,18 +75,34 @@ class Declarations:
         return any(isinstance(ty, ir.Scalar) and ty.is_integer and ty.width == 8 for ty in self.types.known.values())
 
     @cached_property
+    def task_end(self) -> tuple[ir.GlobalRef, ...]:
+        """Private variables for whether a callee has ended the task, and for the numbers of workgroups that it gave."""
+        variables = {"task_has_ended": ir.bool_, "task_size": ir.vec3u}
+        append = self.module.global_variables.append
+        return tuple(
+            ir.GlobalRef(append(ir.GlobalVariable(name, _Space.Private, ty))) for name, ty in variables.items()
+        )
+
+    @cached_property
     def fragment_functions(self) -> set[int]:
         """The functions that a fragment stage can run."""
         source = self.source
-        entry_points = [source.instructions[index] for index in source.entry_points]
-        queue = [words[2] for words in entry_points if words[1] == ExecutionModel.Fragment]
+        return self._run_by(i for i in source.entry_points if source.instructions[i][1] == ExecutionModel.Fragment)
+
+    @cached_property
+    def mesh_outputs(self) -> dict[int, set[ir.GlobalRef]]:
+        """For each function, the output variables of the mesh stages that can run it."""
+        outputs: dict[int, set[ir.GlobalRef]] = {}
+        for index, variable in self.meshes.variables.items():
+            for function in self._run_by([index]):
+                outputs.setdefault(function, set()).add(variable)
+        return outputs
+
+    def _run_by(self, entry_points: Iterable[int]) -> set[int]:
+        functions, queue = self.source.functions, [self.source.instructions[index][2] for index in entry_points]
         found = set(queue)
         for id in queue:
-            new = (
-                [callee for callee in source.functions[id].callees if callee not in found]
-                if id in source.functions
-                else []
-            )
+            new = [callee for callee in functions[id].callees if callee not in found] if id in functions else []
             found.update(new)
             queue += new
         return found
@@ -135,6 +157,8 @@ class Declarations:
 
     def _variable(self, type_id: int, id: int, storage: int, initializer: int | None = None) -> None:
         pointee = self.types.pointer(type_id).pointee
+        if storage == StorageClass.Output and id in self.meshes.listed:
+            return self.meshes.declare(id, pointee, initializer)
         if storage in (StorageClass.Input, StorageClass.Output):
             self.variables[id] = self._interface.variable(id, pointee, storage == StorageClass.Input)
             if initializer is not None and initializer not in self.constants.undefined:

@@ -19,12 +19,12 @@ from .. import ir
 from ..enums import Op
 from ..errors import Error
 from ..ir import Operand
+from ..ir._nodes.types import HANDLE_TYPES
 from ._body import Draft, Scope, Statements
 from ._context import Context
 from ._errors import Malformed, located, unsupported
 from ._expressions import wrapped
 from ._source import BasicBlock, SourceFunction, Words
-from ._types import HANDLES
 
 
 class Exit(NamedTuple):
@@ -160,6 +160,8 @@ class Flow:
             return self._switch(block, merge)
         if opcode in (Op.Return, Op.ReturnValue):
             f.leave(words[1] if opcode == Op.ReturnValue else None)
+        elif opcode == Op.EmitMeshTasksEXT:
+            f.end_task(f.compose(ir.vec3u, [f.word(id, ir.ScalarKind.Uint) for id in words[1:4]]))
         elif opcode != Op.Unreachable:
             f.do(ir.Kill())
         return None
@@ -167,7 +169,7 @@ class Flow:
     def _phi_local(self, phi: Words) -> Operand:
         if phi[2] not in self._phi_locals:
             ty = self._f.types[phi[1]]
-            if isinstance(ty, HANDLES):
+            if isinstance(ty, HANDLE_TYPES):
                 raise unsupported("OpPhi of images or samplers")
             self._phi_locals[phi[2]] = self._f.local(ty, self._f.source.name(phi[2]))
         return self._phi_locals[phi[2]]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .. import ir
 from ..enums import ExecutionMode, ExecutionModel, StorageClass
 from ..ir import Operand
+from ..ir._nodes.bindings import WORKGROUP_STAGES
 from ._body import Draft
 from ._calls import CALLS, callees
 from ._composites import COMPOSITES
@@ -19,17 +21,24 @@ from ._handlers import Handlers
 from ._images import IMAGES
 from ._interface import Split, Varying
 from ._memory import MEMORY, load, store
+from ._mesh_outputs import MESH_MODES, MeshOutput
+from ._meshes import MESHES
 from ._operators import OPERATORS
+from ._rays import RAYS
 from ._source import SourceFunction
 from ._subgroups import SUBGROUPS
 from ._synchronization import SYNCHRONIZATION
 from ._types import SPACES
 
-_HANDLERS = Handlers(OPERATORS | COMPOSITES | MEMORY | CALLS | IMAGES | EXTENDED | SYNCHRONIZATION | SUBGROUPS)
+_HANDLERS = Handlers(
+    OPERATORS | COMPOSITES | MEMORY | CALLS | IMAGES | EXTENDED | SYNCHRONIZATION | SUBGROUPS | RAYS | MESHES
+)
 STAGES: dict[int, ir.ShaderStage] = {
     ExecutionModel.Vertex: ir.ShaderStage.Vertex,
     ExecutionModel.Fragment: ir.ShaderStage.Fragment,
     ExecutionModel.GLCompute: ir.ShaderStage.Compute,
+    ExecutionModel.TaskEXT: ir.ShaderStage.Task,
+    ExecutionModel.MeshEXT: ir.ShaderStage.Mesh,
 }
 # In order of precedence: with early tests the depth that is written counts for nothing.
 _DEPTH_TESTS: dict[int, ir.EarlyDepthTest] = {
@@ -61,7 +70,11 @@ def _parameter_type(declarations: Declarations, type_id: int) -> ir.Type:
     if pointer.storage not in SPACES:
         raise unsupported_member("parameters that point into the storage class", StorageClass, pointer.storage)
     base, space = types[pointer.pointee], SPACES[pointer.storage]
-    if space is not ir.AddressSpace.Handle and not base.is_data and not isinstance(base, ir.CooperativeMatrix):
+    if (
+        space is not ir.AddressSpace.Handle
+        and not base.is_data
+        and not isinstance(base, ir.CooperativeMatrix | ir.RayQuery)
+    ):
         raise unsupported("local variables that hold images or samplers; legalize the module with spirv-opt first")
     return base if space is ir.AddressSpace.Handle else ir.Pointer(base, space)
 
@@ -89,7 +102,7 @@ def lift_function(declarations: Declarations, instance: Instance) -> None:
     inherited = _callee_varyings(declarations, instance)
     varyings = inherited if f.used_varyings <= inherited else inherited | f.used_varyings
     handle = declarations.module.functions.append(f.finished())
-    declarations.functions[instance] = LiftedFunction(handle, list(passed), f.argument_needs, varyings)
+    declarations.functions[instance] = LiftedFunction(handle, list(passed), f.argument_needs, varyings, f.ends_task)
 
 
 class _EntryContext(Context):
@@ -155,27 +168,57 @@ class _EntryContext(Context):
         return values[0] if result.binding else self.compose(result.ty, values)
 
 
+class _TaskContext(_EntryContext):
+    """A task stage returns the numbers of mesh workgroups. One that simply returns starts none."""
+
+    def leave(self, value: int | None) -> None:
+        self.end_task(self.literal(ir.vec3u, 0))
+
+    def end_task(self, size: Operand) -> None:
+        self.do(ir.Return(size))
+
+    def unwind(self) -> None:
+        self.end_task(self.add(ir.Load(self.add(self.declarations.task_end[1]))))
+
+    def finish(self) -> tuple[ir.Function, list[Varying]]:
+        return replace(super().finish()[0], result=ir.FunctionResult(ir.vec3u, ir.BuiltIn.MeshTaskSize)), []
+
+
 def lift_entry_point(declarations: Declarations, index: int) -> None:
     """Add an entry point to the module. What its function calls must be there."""
     source = declarations.source
     model, id, name, *listed = source.module[index].operands
     modes = dict(source.modes.get(id, ()))
     for mode in modes:
-        if mode not in _MODES:
+        if mode not in _MODES and not (mode in MESH_MODES and model == ExecutionModel.MeshEXT):
             raise unsupported_member("execution mode", ExecutionMode, mode)
-    f = _EntryContext(declarations, source.functions[id], _interface(declarations, listed))
+    stage = STAGES[model]
+    context = _TaskContext if stage is ir.ShaderStage.Task else _EntryContext
+    f = context(declarations, source.functions[id], _interface(declarations, listed))
     for variable in [*listed, *declarations.computed_privates]:
         if variable in declarations.initializers:
             store(f, f.meaning(variable), f.value(declarations.initializers[variable]))
     Flow(f, source.functions[id]).run()
     function, outputs = f.finish()
+    variables = [declarations.variables[variable] for variable in listed]
+    outputs += [varying for each in variables if isinstance(each, MeshOutput) for varying in each.places]
     invariant = [output.binding for output in outputs if output.is_invariant]
     if others := [binding for binding in invariant if binding is not ir.BuiltIn.Position]:
         raise unsupported(f"Invariant on {others[0]!r}")
-    stage = STAGES[model]
-    size = _workgroup_size(declarations, modes) if stage is ir.ShaderStage.Compute else (1, 1, 1)
+    size = _workgroup_size(declarations, modes) if stage in WORKGROUP_STAGES else (1, 1, 1)
     depth_test = next((test for mode, test in _DEPTH_TESTS.items() if mode in modes), None)
-    declarations.module.entry_points.append(ir.EntryPoint(name, stage, function, size, depth_test, bool(invariant)))
+    mesh, payload = declarations.meshes.variables.get(index), _payload(declarations, variables)
+    declarations.module.entry_points.append(
+        ir.EntryPoint(
+            name, stage, function, size, depth_test, bool(invariant), mesh.variable if mesh else None, payload
+        )
+    )
+
+
+def _payload(declarations: Declarations, listed: Iterable[object]) -> ir.Handle[ir.GlobalVariable] | None:
+    handles = [each.variable for each in listed if isinstance(each, ir.GlobalRef)]
+    variables = declarations.module.global_variables
+    return next((handle for handle in handles if variables[handle].space is ir.AddressSpace.TaskPayload), None)
 
 
 def _interface(declarations: Declarations, ids: list[int]) -> list[Varying]:
@@ -185,7 +228,7 @@ def _interface(declarations: Declarations, ids: list[int]) -> list[Varying]:
         if variable is None:
             fault = Malformed(f"%{int(id)} is in its interface, but is not a global variable")
             raise declarations.types.failures.get(id, fault)
-        if not isinstance(variable, ir.GlobalRef):
+        if isinstance(variable, Varying | Split):
             varyings += variable.members if isinstance(variable, Split) else [variable]
     return varyings
 
@@ -197,5 +240,5 @@ def _workgroup_size(declarations: Declarations, modes: dict[int, list[int]]) -> 
     if ExecutionMode.LocalSizeId in modes:
         return tuple(map(constants.length, modes[ExecutionMode.LocalSizeId]))
     if ExecutionMode.LocalSize not in modes:
-        raise Malformed("a compute entry point needs LocalSize, LocalSizeId or a WorkgroupSize constant")
+        raise unsupported("workgroups whose size neither LocalSize, LocalSizeId nor a WorkgroupSize constant gives")
     return tuple(modes[ExecutionMode.LocalSize])

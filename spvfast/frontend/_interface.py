@@ -26,11 +26,19 @@ _RENAMED = {
     BuiltIn.WorkgroupSize: "WorkGroupSize",
     BuiltIn.NumWorkgroups: "NumWorkGroups",
     BuiltIn.SubgroupLocalInvocationId: "SubgroupInvocationId",
+    BuiltIn.CullPrimitiveEXT: "CullPrimitive",
+    BuiltIn.PrimitivePointIndicesEXT: "PointIndex",
+    BuiltIn.PrimitiveLineIndicesEXT: "LineIndices",
+    BuiltIn.PrimitiveTriangleIndicesEXT: "TriangleIndices",
 }
 _BUILT_INS: dict[int, ir.BuiltIn] = {
     **{BuiltIn[member.name]: member for member in ir.BuiltIn if member.name in BuiltIn.__members__},
     **{built_in: ir.BuiltIn[name] for built_in, name in _RENAMED.items()},
 }
+_PER_PRIMITIVE = (
+    *(BuiltIn.PrimitiveId, BuiltIn.Layer, BuiltIn.ViewportIndex),
+    *(BuiltIn.PrimitiveShadingRateKHR, BuiltIn.CullPrimitiveEXT),
+)
 _INTERPOLATIONS = {
     Decoration.PerVertexKHR: ir.Interpolation.PerVertex,
     Decoration.Flat: ir.Interpolation.Flat,
@@ -39,7 +47,7 @@ _INTERPOLATIONS = {
 _SAMPLINGS = {Decoration.Sample: ir.Sampling.Sample, Decoration.Centroid: ir.Sampling.Centroid}
 _QUALIFIERS = frozenset(
     {*_INTERPOLATIONS, *_SAMPLINGS, Decoration.BuiltIn, Decoration.Invariant}
-    | {Decoration.Location, Decoration.Component, Decoration.Index}
+    | {Decoration.Location, Decoration.Component, Decoration.Index, Decoration.PerPrimitiveEXT}
 )
 
 
@@ -52,6 +60,7 @@ class Varying:
     binding: ir.Binding
     is_input: bool
     is_invariant: bool = False
+    is_per_primitive: bool = False
     private: ir.Handle[ir.GlobalVariable] | None = None
     """Its copy, once a function other than an entry point has needed it."""
 
@@ -124,8 +133,16 @@ class InterfaceReader:
         self, name: str | None, ty: ir.Type, decorations: Decorations, location: int | None, is_input: bool
     ) -> Varying:
         invariant = Decoration.Invariant in decorations and not is_input
+        per_primitive = Decoration.PerPrimitiveEXT in decorations
         if (built_in := number(decorations, Decoration.BuiltIn)) is not None:
-            varying = Varying(name, ty, _built_in(built_in, ty, decorations), is_input, invariant)
+            varying = Varying(
+                name,
+                ty,
+                _built_in(built_in, ty, decorations),
+                is_input,
+                invariant,
+                per_primitive or built_in in _PER_PRIMITIVE,
+            )
             # Variables for the same built-in input are one argument.
             known = self.inputs.setdefault(_BUILT_INS[built_in], varying) if is_input else varying
             return known if known.ty is ty else varying
@@ -141,8 +158,9 @@ class InterfaceReader:
             component=number(decorations, Decoration.Component),
             blend_src=number(decorations, Decoration.Index),
             invariant=invariant,
+            per_primitive=per_primitive,
         )
-        return Varying(name, ty, binding, is_input)
+        return Varying(name, ty, binding, is_input, is_per_primitive=per_primitive)
 
 
 def _built_in(built_in: int, ty: ir.Type, decorations: Decorations) -> ir.BuiltIn:

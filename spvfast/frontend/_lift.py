@@ -14,7 +14,7 @@ from ._source import Source
 
 
 def lift(module: Module) -> ir.Module:
-    """The vertex, fragment and compute shaders of a Vulkan module as a valid IR module.
+    """The vertex, fragment, compute, task and mesh shaders of a Vulkan module as a valid IR module.
 
     It has the same interface and, wherever SPIR-V defines it, the same behaviour. What the IR cannot express is an
     `UnsupportedError` that names it. A module that is surely invalid gives a `ValidationError`.

@@ -6,14 +6,16 @@ from .. import ir
 from ..enums import Decoration, MemoryAccess, Op
 from ..ir import BinaryOperator as B
 from ..ir import Operand
+from ..ir._nodes.types import HANDLE_TYPES
 from ._composites import indexed, wide_product
 from ._context import Context, Meaning
 from ._errors import Malformed, unsupported
 from ._handlers import Form, Handlers
-from ._interface import Split, Varying
+from ._interface import Split
+from ._mesh_outputs import MeshOutput
+from ._meshes import step_into, store_whole
 from ._qualifiers import COHERENT, VOLATILE
 from ._source import number
-from ._types import HANDLES
 
 MEMORY = Handlers()
 _HINTS = int(MemoryAccess.Aligned | MemoryAccess.Nontemporal)
@@ -25,7 +27,7 @@ _WITH_PARAMETER = int(MemoryAccess.Aligned | MemoryAccess.MakePointerAvailable |
 def _variable(f: Context, type_id: int, id: int, storage: int, initializer: int | None = None) -> Operand:
     pointee = f.types.pointer(type_id).pointee
     ty = f.types[pointee]
-    if isinstance(ty, (*HANDLES, ir.BindingArray)):
+    if isinstance(ty, (*HANDLE_TYPES, ir.BindingArray)):
         raise unsupported("local variables that hold images or samplers; legalize the module with spirv-opt first")
     constant = None if initializer is None else f.constants[initializer]
     local = f.local(ty, f.source.name(id), constant if isinstance(constant, ir.Literal) else None)
@@ -37,6 +39,8 @@ def _variable(f: Context, type_id: int, id: int, storage: int, initializer: int 
 @MEMORY.lifts(Op.AccessChain, Op.InBoundsAccessChain, form=Form.Other)
 def _access_chain(f: Context, type_id: int, id: int, base: int, *indices: int) -> Meaning:
     meaning = f.meaning(base)
+    while isinstance(meaning, MeshOutput) and indices:
+        meaning, indices = step_into(f, meaning, indices[0]), indices[1:]
     if isinstance(meaning, Split) and indices:
         member = f.constants.number(indices[0], "member index")
         if member not in range(len(meaning.members)):
@@ -89,17 +93,15 @@ def apply_access(f: Context, meaning: Meaning, mask: int) -> None:
 def load(f: Context, meaning: Meaning) -> Operand:
     if isinstance(meaning, Split):
         return f.compose(meaning.ty, [load(f, member) for member in meaning.members])
-    is_helper = isinstance(meaning, Varying) and meaning.binding is ir.BuiltIn.HelperInvocation
-    if is_helper and f.declarations.demotes:
-        return f.add(ir.IsHelperInvocation())
-    place = f.operand(meaning)
-    return f.read(ir.Load(place), place) if isinstance(f.type_of[place], ir.Pointer) else place
+    return f.load(meaning)
 
 
 def store(f: Context, meaning: Meaning, value: Operand) -> None:
     if isinstance(meaning, Split):
         for index, member in enumerate(meaning.members):
             store(f, member, f.part(value, index))
+    elif isinstance(meaning, MeshOutput):
+        store_whole(f, meaning, value)
     else:
         place = f.operand(meaning)
         f.do(ir.Store(place, f.cast(value, f.typifier.pointer(place).base)))

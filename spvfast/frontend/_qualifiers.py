@@ -29,6 +29,7 @@ _IDLE = {
     **dict.fromkeys([_Space.Function, _Space.Private, _Space.Immediate], COHERENT | VOLATILE | ALIASED),
     # Workgroup memory is always coherent, and only workgroup blocks, which are refused, can overlap.
     _Space.WorkGroup: COHERENT | ALIASED,
+    _Space.TaskPayload: COHERENT | ALIASED,
     # The writer declares that any device address may alias.
     _Space.PhysicalStorage: ALIASED,
 }

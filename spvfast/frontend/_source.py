@@ -19,7 +19,7 @@ Decorations: TypeAlias = Mapping[int, tuple[Any, ...]]
 _UNDERSTOOD = """
     SpecId Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride Offset BuiltIn NoPerspective Flat Centroid
     Sample PerVertexKHR Invariant Location Component Index Binding DescriptorSet InputAttachmentIndex Aliased Volatile
-    Coherent NonWritable NonReadable NoContraction NonUniform
+    Coherent NonWritable NonReadable NoContraction NonUniform PerPrimitiveEXT
 """
 # Promises and hints: code that ignores them is still right.
 _DISPENSABLE = """
@@ -38,6 +38,7 @@ _WITHOUT_MEANING = frozenset(
 )
 _BRANCHES = frozenset({Op.Branch, Op.BranchConditional, Op.Switch})
 _TERMINATORS = _BRANCHES | {Op.Return, Op.ReturnValue, Op.Kill, Op.TerminateInvocation, Op.Unreachable}
+_TERMINATORS |= {Op.EmitMeshTasksEXT}
 _FIRST_EXTENSION_OPCODE = 4096
 _NO_DECORATIONS: Decorations = {}
 

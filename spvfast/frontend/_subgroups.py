@@ -14,7 +14,7 @@ from ..ir import SubgroupOperation as S
 from ._context import Context
 from ._errors import unsupported, unsupported_member
 from ._handlers import Form, Handlers
-from ._memory import apply_access, load
+from ._memory import apply_access
 
 SUBGROUPS = Handlers()
 _COLLECTIVES: dict[int, CollectiveOperation] = {
@@ -88,16 +88,12 @@ def _quad_swap(f: Context, ty: ir.Type, scope: int, id: int, direction_id: int) 
     return _gather(f, ty, scope, id, mode=_SWAPS[direction])
 
 
-def _built_in(f: Context, built_in: ir.BuiltIn, ty: ir.Type) -> Operand:
-    return f.cast(load(f, f.declarations.built_in_input(built_in, ty)), ty)
-
-
 def _masked(f: Context, ballot: int, mask: ir.BuiltIn | None) -> Operand:
     """The bits of a ballot that are in that mask, or else those that stand for an invocation at all."""
     if mask is None:
-        halves = (_built_in(f, half, ir.vec4u) for half in (ir.BuiltIn.SubgroupLtMask, ir.BuiltIn.SubgroupGeMask))
+        halves = (f.built_in(half, ir.vec4u) for half in (ir.BuiltIn.SubgroupLtMask, ir.BuiltIn.SubgroupGeMask))
         return f.binary(B.And, f.value(ballot), f.binary(B.InclusiveOr, *halves))
-    return f.binary(B.And, f.value(ballot), _built_in(f, mask, ir.vec4u))
+    return f.binary(B.And, f.value(ballot), f.built_in(mask, ir.vec4u))
 
 
 @SUBGROUPS.lifts(Op.GroupNonUniformInverseBallot)

@@ -15,7 +15,6 @@ from ._errors import unsupported_member
 from ._expressions import with_kind
 from ._handlers import Form, Handlers
 from ._images import image_type, texel_position
-from ._memory import load
 from ._qualifiers import VOLATILE
 
 SYNCHRONIZATION = Handlers()
@@ -23,6 +22,7 @@ _MEMORIES = {
     Semantics.UniformMemory: Barrier.STORAGE,
     Semantics.WorkgroupMemory: Barrier.WORK_GROUP,
     Semantics.ImageMemory: Barrier.TEXTURE,
+    Semantics.OutputMemory: Barrier.WORK_GROUP,  # That is where the outputs of a mesh stage are.
 }
 _BOTH_WAYS = Semantics.AcquireRelease | Semantics.SequentiallyConsistent
 _NARROW_SCOPES = (Scope.Subgroup, Scope.Invocation)
@@ -31,7 +31,7 @@ _NARROW_SCOPES = (Scope.Subgroup, Scope.Invocation)
 def _flags(f: Context, scope_id: int, semantics_id: int) -> Barrier:
     """The barrier that orders that memory at that scope, or a wider one. ``STORAGE`` makes it the device's."""
     scope, semantics = f.constants.number(scope_id, "scope"), f.constants.number(semantics_id, "memory semantics")
-    flags = Barrier(sum(flag for memory, flag in _MEMORIES.items() if semantics & memory))
+    flags = Barrier(sum({flag for memory, flag in _MEMORIES.items() if semantics & memory}))
     if Barrier.TEXTURE in flags and scope != Scope.Workgroup:
         flags |= Barrier.STORAGE
     return flags
@@ -122,8 +122,7 @@ def _against_the_sign(f: Context, make: _Make, fun: ir.MathFunction, value: Oper
         done = f.part(outcome, 1)
         if f.instance.function in f.declarations.fragment_functions:
             # The atomics of a helper invocation have no effect, so it would never succeed.
-            is_helper = load(f, f.declarations.built_in_input(ir.BuiltIn.HelperInvocation, ir.bool_))
-            done = f.binary(ir.BinaryOperator.LogicalOr, done, is_helper)
+            done = f.binary(ir.BinaryOperator.LogicalOr, done, f.built_in(ir.BuiltIn.HelperInvocation, ir.bool_))
     f.nest(partial(ir.Loop, break_if=done), done, body)
     return f.add(ir.Load(old))
 

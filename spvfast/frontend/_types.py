@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .. import ir
 from ..enums import Decoration, Dim, FPEncoding, ImageFormat, Op, Scope, StorageClass
 from ..errors import Error, ValidationError
+from ..ir._nodes.types import HANDLE_TYPES
 from ._errors import Malformed, unsupported, unsupported_member
 from ._handlers import Form, Handlers
 from ._qualifiers import check_address, needs_of
@@ -23,8 +24,8 @@ SPACES: dict[int, ir.AddressSpace] = {
     StorageClass.StorageBuffer: ir.AddressSpace.Storage,
     StorageClass.PushConstant: ir.AddressSpace.Immediate,
     StorageClass.UniformConstant: ir.AddressSpace.Handle,
+    StorageClass.TaskPayloadWorkgroupEXT: ir.AddressSpace.TaskPayload,
 }
-HANDLES = (ir.Image, ir.Sampler, ir.CombinedImageSampler)
 _DIMENSIONS: dict[int, ir.ImageDimension] = {
     Dim.Dim1D: ir.ImageDimension.D1,
     Dim.Dim2D: ir.ImageDimension.D2,
@@ -96,6 +97,10 @@ class Types:
             self.known[id] = ty
 
     @cached_property
+    def capabilities(self) -> set[str]:
+        return {str(each.operands[0]) for each in self.source.module.find(Op.Capability)}
+
+    @cached_property
     def read_as_colour(self) -> set[int]:
         """The image types from which some instruction takes all four components."""
         module, found = self.source.module, set()
@@ -140,6 +145,16 @@ _declares(Op.TypeVector)(lambda types, id, scalar, size: ir.Vector(size, types.s
 _declares(Op.TypeForwardPointer)(lambda types, id, storage: types.forward.add(id))
 
 
+@_declares(Op.TypeAccelerationStructureKHR)
+def _acceleration_structure(types: Types, id: int) -> ir.Type:
+    return ir.AccelerationStructure(vertex_return="RayQueryPositionFetchKHR" in types.capabilities)
+
+
+@_declares(Op.TypeRayQueryKHR)
+def _ray_query(types: Types, id: int) -> ir.Type:
+    return ir.RayQuery(vertex_return="RayQueryPositionFetchKHR" in types.capabilities)
+
+
 @_declares(Op.TypeInt)
 def _integer(types: Types, id: int, width: int, signed: int) -> ir.Type:
     if width not in (8, 16, 32, 64):
@@ -171,7 +186,7 @@ def _array(types: Types, id: int, element: int, length: int | None = None) -> ir
         raise unsupported("arrays of arrays of descriptors")
     is_buffer = {Decoration.Block, Decoration.BufferBlock} & types.source.decorations(element).keys()
     stride = number(types.source.decorations(id), Decoration.ArrayStride) or 0
-    if isinstance(base, HANDLES) or (is_buffer and not base.is_sized):
+    if isinstance(base, HANDLE_TYPES) or (is_buffer and not base.is_sized):
         return ir.BindingArray(base, size)
     return ir.Array(base, size, stride)
 
@@ -190,7 +205,7 @@ def _struct(types: Types, id: int, *member_types: int) -> ir.Type:
         if member.matrix is not None:
             stride, row_major = number(decorations, Decoration.MatrixStride), Decoration.RowMajor in decorations
             member = ir.StructMember(member.name, member.ty, member.offset, None, stride, row_major)
-        if isinstance(member.ty, (*HANDLES, ir.BindingArray)):
+        if isinstance(member.ty, (*HANDLE_TYPES, ir.BindingArray)):
             raise unsupported("structs that hold images or samplers; legalize the module with spirv-opt first")
         members.append(member)
     return ir.Struct(source.name(id), tuple(members)) if has_offsets else ir.struct(source.name(id), members)

@@ -71,6 +71,9 @@ from ._nodes.expressions import (
     Math,
     Operand,
     OverrideRef,
+    RayQueryGetIntersection,
+    RayQueryGetProperty,
+    RayQueryVertexPositions,
     Relational,
     Result,
     Select,
@@ -82,6 +85,7 @@ from ._nodes.expressions import (
 from ._nodes.layout import is_device_address, required_layout, struct
 from ._nodes.limits import MAX_NESTING
 from ._nodes.literals import literal
+from ._nodes.meshes import MeshOutputTopology, MeshStageInfo
 from ._nodes.module import (
     Constant,
     EntryPoint,
@@ -94,6 +98,7 @@ from ._nodes.module import (
     Module,
     Override,
 )
+from ._nodes.rays import RayDesc, RayFlags, RayIntersection, RayIntersectionKind, RayProperty
 from ._nodes.statements import (
     AtomicOperation,
     Block,
@@ -111,6 +116,11 @@ from ._nodes.statements import (
     Loop,
     MemoryBarrier,
     Printf,
+    RayQueryConfirmIntersection,
+    RayQueryGenerateIntersection,
+    RayQueryInitialize,
+    RayQueryProceed,
+    RayQueryTerminate,
     Return,
     SourceLine,
     Statement,
@@ -124,6 +134,7 @@ from ._nodes.statements import (
     WorkGroupUniformLoad,
 )
 from ._nodes.types import (
+    AccelerationStructure,
     Array,
     Atomic,
     BindingArray,
@@ -133,6 +144,7 @@ from ._nodes.types import (
     Matrix,
     Pending,
     Pointer,
+    RayQuery,
     Sampler,
     Scalar,
     Struct,
@@ -188,6 +200,7 @@ for _name in ("analysis", "builder", "builder_functions", "infer", "values"):
 __all__ = [
     "ALWAYS_AVAILABLE",
     "MAX_NESTING",
+    "AccelerationStructure",
     "Access",
     "AccessIndex",
     "AddressSpace",
@@ -267,6 +280,8 @@ __all__ = [
     "Matrix",
     "MemoryBarrier",
     "MemoryDecorations",
+    "MeshOutputTopology",
+    "MeshStageInfo",
     "Module",
     "ModuleInfo",
     "NameKey",
@@ -278,6 +293,20 @@ __all__ = [
     "Place",
     "Pointer",
     "Printf",
+    "RayDesc",
+    "RayFlags",
+    "RayIntersection",
+    "RayIntersectionKind",
+    "RayProperty",
+    "RayQuery",
+    "RayQueryConfirmIntersection",
+    "RayQueryGenerateIntersection",
+    "RayQueryGetIntersection",
+    "RayQueryGetProperty",
+    "RayQueryInitialize",
+    "RayQueryProceed",
+    "RayQueryTerminate",
+    "RayQueryVertexPositions",
     "Relational",
     "RelationalFunction",
     "ResourceBinding",

@@ -1,5 +1,7 @@
 """Inputs, outputs, execution modes and the interface list."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -16,12 +18,27 @@ UPPER_LEFT = np.float32([[-1, -1], [1, -1], [-1, 1]])
 def test_every_built_in_is_valid_wherever_it_may_be(built_in):
     usual, places = BUILT_INS[built_in]
     signed = [ir.shaped(ir.i32, ir.component_count(usual))] if ir.scalar_of(usual) is ir.u32 else []
-    for stage, direction in places:
-        for ty in usual, *signed:
-            b = ir.Builder()
-            with getattr(b, stage.name.lower())():
-                b.var(b.input(built_in, ty)) if direction == "input" else b.output(built_in, ty)
-            valid_from((1, 3) if built_in.name in ("NumSubgroups", "SubgroupId") else (1, 0), b.finish())
+    for (stage, direction), ty in product(places, [usual, *signed]):
+        b, options = ir.Builder(), {}
+        if stage is ir.ShaderStage.Mesh:
+            options["output"] = mesh_output(b, direction, built_in, ty)
+        with getattr(b, stage.name.lower())(**options):
+            if direction == "input":
+                b.var(b.input(built_in, ty))
+            elif direction == "output":
+                b.output(built_in, ty)
+            if stage is ir.ShaderStage.Task and direction == "input":
+                b.output(ir.BuiltIn.MeshTaskSize, (1, 1, 1))
+        lowest = (1, 3) if built_in.name in ("NumSubgroups", "SubgroupId") else (1, 0)
+        valid_from((1, 4) if stage in (ir.ShaderStage.Task, ir.ShaderStage.Mesh) else lowest, b.finish())
+
+
+def mesh_output(b, direction, built_in, ty):
+    elements = {"vertex": {"Position": ir.BuiltIn.Position}, "primitive": {"indices": ir.BuiltIn.PointIndex}}
+    if (element := direction.split()[0]) in elements:
+        is_indices = built_in.name in ("PointIndex", "LineIndices", "TriangleIndices")
+        elements[element]["indices" if is_indices else built_in.name] = built_in, ty
+    return b.mesh_output("out", **elements, max_vertices=3, max_primitives=1)
 
 
 def test_compute_built_ins_have_their_values():

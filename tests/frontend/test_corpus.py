@@ -16,7 +16,8 @@ from tests.support.tools import ROOT
 from tests.support.validity import VULKAN, modules
 
 # All that keeps a shader of the four producers from lifting.
-MISSING = ("cooperative matrices", "floats of the encoding", "RayQueryKHR", "DescriptorHeapEXT")
+MISSING = ("cooperative matrices", "floats of the encoding", "DescriptorHeapEXT")
+NEED_NO_FEATURE = ("ImageQuery", "RayTraversalPrimitiveCullingKHR")
 STORAGE_CLASS = "SPV_KHR_storage_buffer_storage_class"
 
 
@@ -78,7 +79,7 @@ def assert_hardened_or_refused(inputs):
         assert spirv_tools.validation_error(output, "vulkan1.3", scalar_layout=True) is None, path
         assert_gains_only_what_the_manual_names(data, output, path)
         unsaid = {name for name in gained_capabilities(data, output) if name not in str(warnings)}
-        assert all(name == "ImageQuery" or name.endswith("DynamicIndexing") for name in unsaid), path
+        assert all(name in NEED_NO_FEATURE or name.endswith("DynamicIndexing") for name in unsaid), path
         if "OpTypePointer StorageBuffer" not in spirv_tools.disassemble(data):
             assert STORAGE_CLASS not in declared(output, "OpExtension") - declared(data, "OpExtension"), path
     return count

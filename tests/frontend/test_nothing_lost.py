@@ -15,7 +15,7 @@ MEMORY_QUALIFIERS = ("Coherent", "Volatile", "Aliased")
 # Each has a meaning only on some kinds of id. The corpus tests compare them there, as part of the interface.
 INTERFACE = """SpecId Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride Offset BuiltIn NoPerspective Flat
     Centroid Sample PerVertexKHR Invariant Location Component Index Binding DescriptorSet InputAttachmentIndex
-    NonWritable NonReadable"""
+    NonWritable NonReadable PerPrimitiveEXT"""
 
 
 def with_parameters(member):

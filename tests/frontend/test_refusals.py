@@ -17,9 +17,9 @@ def lift(data):
 
 GLSL = {
     "execution model Geometry": ("geom", "layout(points) in; layout(points, max_vertices = 1) out; void main() {}"),
-    "capability RayQueryKHR": (
+    "capability ShaderClockKHR": (
         "comp",
-        "#extension GL_EXT_ray_query : require\nvoid main() { rayQueryEXT query; put(rayQueryProceedEXT(query)); }",
+        "#extension GL_ARB_shader_clock : require\nvoid main() { put(clock2x32ARB().x); }",
     ),
     "InterpolateAtCentroid": (
         "frag",
@@ -89,7 +89,7 @@ def test_what_would_change_the_results_if_it_were_dropped_is_named(feature):
 
 
 def test_an_unused_type_that_the_ir_lacks_does_no_harm():
-    assert lift(assembled("OpReturn", "%query = OpTypeRayQueryKHR %empty = OpTypeStruct")).entry_points
+    assert lift(assembled("OpReturn", "%event = OpTypeEvent %empty = OpTypeStruct")).entry_points
 
 
 @pytest.mark.parametrize(

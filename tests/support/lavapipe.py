@@ -46,6 +46,11 @@ def device():
         "VK_KHR_cooperative_matrix": vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR,
         "VK_EXT_shader_atomic_float": vk.VkPhysicalDeviceShaderAtomicFloatFeaturesEXT,
         "VK_EXT_shader_image_atomic_int64": vk.VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
+        "VK_KHR_deferred_host_operations": None,
+        "VK_KHR_acceleration_structure": vk.VkPhysicalDeviceAccelerationStructureFeaturesKHR,
+        "VK_KHR_ray_query": vk.VkPhysicalDeviceRayQueryFeaturesKHR,
+        "VK_KHR_ray_tracing_position_fetch": vk.VkPhysicalDeviceRayTracingPositionFetchFeaturesKHR,
+        "VK_EXT_mesh_shader": vk.VkPhysicalDeviceMeshShaderFeaturesEXT,
     }
     opened = Device(
         layers=["VK_LAYER_KHRONOS_validation"], instance_extensions=["VK_EXT_debug_utils"], extensions=extensions

@@ -135,19 +135,24 @@ def draw(
     dtype=np.float32,
     entry_points=("main", "main"),
     push_constants=b"",
+    task=None,
+    is_mesh=False,
 ):
     """Draw `count` vertices as triangles on a zeroed target of (width, height), with no culling or blending.
 
     `attributes` maps a location to an array of (vertices, components). The result has the resources, and also
     "color", (height, width, 4) of `dtype`, and "depth", (height, width).
+    If it `is_mesh`, the first shader is a mesh stage, and `count` workgroups of that or of its `task` stage run.
     """
     vk, attributes, (width, height) = lavapipe.binding(), attributes or {}, size
-    shaders = zip((_checked(vertex), _checked(fragment)), ("VERTEX", "FRAGMENT"), entry_points, strict=True)
+    names = "MESH_BIT_EXT" if is_mesh else "VERTEX_BIT", "FRAGMENT_BIT"
+    shaders = list(zip((_checked(vertex), _checked(fragment)), names, entry_points, strict=True))
+    shaders += [] if task is None else [(_checked(task), "TASK_BIT_EXT", "main")]
     area, blank = vk.VkRect2D(extent=vk.VkExtent2D(width, height)), np.zeros((height, width, 4), dtype)
     with lavapipe.job() as job:
         bound = _Bound(job, resources or {})
         layout, bind = job.bind(bound.descriptors, bound.push_constants(push_constants))
-        stages = [job.stage(data, constant(f"SHADER_STAGE_{stage}_BIT"), name) for data, stage, name in shaders]
+        stages = [job.stage(data, constant(f"SHADER_STAGE_{stage}"), name) for data, stage, name in shaders]
         pipeline = _graphics_pipeline(job, layout, stages, attributes, area, blank)
         color, read_color = ColorTarget(blank).upload(job)
         depth, read_depth = DepthTarget(np.zeros((height, width, 1), np.float32), format="D32_SFLOAT").upload(job)
@@ -163,6 +168,9 @@ def draw(
             for location, array in attributes.items():
                 buffer, _ = job.buffer(array, constant("BUFFER_USAGE_VERTEX_BUFFER_BIT"))
                 vk.vkCmdBindVertexBuffers(commands, location, 1, [buffer], [0])
-            vk.vkCmdDraw(commands, count, 1, 0, 0)
+            if is_mesh:
+                vk.vkGetDeviceProcAddr(job.device.handle, "vkCmdDrawMeshTasksEXT")(commands, count, 1, 1)
+            else:
+                vk.vkCmdDraw(commands, count, 1, 0, 0)
             vk.vkCmdEndRendering(commands)
         return {**bound.read(), "color": read_color(), "depth": read_depth()[..., 0]}

@@ -19,13 +19,14 @@ from .._nodes.types import Pointer, Scalar, Struct, Type, is_count, plain_int
 from .._validation.module import check_global, validate
 from .._validation.statement_rules import STATEMENT_RULES
 from .emitter import Emitter
-from .functions import FunctionMethods
 from .math import MathMethods
+from .meshes import MeshMethods
 from .operations import OperationMethods
+from .rays import RayMethods
 from .values import Operable, Place, Value
 
 
-class Builder(FunctionMethods, MathMethods, OperationMethods):
+class Builder(MeshMethods, RayMethods, MathMethods, OperationMethods):
     """Builds a :class:`Module`. Each call checks its operands, and raises ValidationError if they are wrong.
 
     Declare resources, then functions and entry points in ``with`` blocks, then call :meth:`finish`. A resource with
@@ -109,7 +110,7 @@ class Builder(FunctionMethods, MathMethods, OperationMethods):
         memory: MemoryDecorations = MemoryDecorations.NONE,
         input_attachment_index: int | None = None,
     ) -> Value:
-        """An image, a sampler, a combined image-sampler, or a binding array of one of those."""
+        """An image, a sampler, a combined image-sampler, an acceleration structure, or a binding array of those."""
         fields = {"memory": memory, "input_attachment_index": input_attachment_index}
         return self._global(name, AddressSpace.Handle, ty, binding=self._binding(group, binding), **fields)
 

@@ -12,10 +12,11 @@ from .._nodes.enums import AddressSpace, MemoryDecorations
 from .._nodes.expressions import Expression, Operand
 from .._nodes.types import Atomic
 from .._nodes.walk import blocks, chain_root, operands, walk
+from .._validation.analysis import RAY_QUERY_READS
 
 _PLAIN_STATEMENTS = (s.Emit, s.SourceLine, s.Block, s.If, s.Switch, s.Loop, s.Break, s.Continue, s.Return, s.Kill)
 _READ_ONLY = (AddressSpace.Uniform, AddressSpace.Immediate)
-_READS_OF_UNTRACKED_STATE = (e.ImageLoad, e.CooperativeLoad, e.IsHelperInvocation)
+_READS_OF_UNTRACKED_STATE = (e.ImageLoad, e.CooperativeLoad, e.IsHelperInvocation, *RAY_QUERY_READS)
 
 
 class _Exit(IntEnum):

@@ -48,7 +48,7 @@ class FlowMethods:
         pointer = emitter.leaf(LocalRef(emitter.function.local_variables.append(variable)))
         if value is not None and init is None:
             emitter.store(pointer, value)
-        elif any(block.kind in ("loop", "for_range") for block in emitter.blocks):
+        elif ty.is_constructible and any(block.kind in ("loop", "for_range") for block in emitter.blocks):
             emitter.add(s.Store(pointer, emitter.leaf(ZeroValue(ty))))
         return emitter.place(pointer, emitter.root)
 

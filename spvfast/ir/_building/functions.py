@@ -144,11 +144,14 @@ class FunctionMethods(FlowMethods):
         self, name: str = "main", *, workgroup_size: Value | int | Sequence[Value | int] = 1
     ) -> AbstractContextManager[None]:
         """Define a compute entry point. ``workgroup_size`` is up to three numbers or overrides."""
-        given = tuple(workgroup_size) if isinstance(workgroup_size, Sequence) else (workgroup_size,)
-        size = tuple(self.length_from(n) if isinstance(n, Value) else plain_int(n) for n in given) + (1,) * (
-            3 - len(given)
-        )
-        return self._entry_point(name, ShaderStage.Compute, workgroup_size=size)
+        return self._entry_point(name, ShaderStage.Compute, workgroup_size=self._workgroup_size(workgroup_size))
+
+    def _workgroup_size(self, size: Value | int | Sequence[Value | int]) -> tuple[int | Pending, ...]:
+        given = tuple(size) if isinstance(size, Sequence) else (size,)
+        return tuple(map(self._length, given)) + (1,) * (3 - len(given))
+
+    def _length(self, length: Value | int) -> int | Pending:
+        return self.length_from(length) if isinstance(length, Value) else plain_int(length)
 
     def vertex(self, name: str = "main", *, invariant_position: bool = False) -> AbstractContextManager[None]:
         """Define a vertex entry point."""
@@ -189,7 +192,7 @@ class FunctionMethods(FlowMethods):
             ty = ty or BUILT_INS[binding][0]
         if not isinstance(ty, Type):
             self._emitter.fail(f"the input at {binding!r} needs a type, not {ty!r}")
-        name, binding = _name(name, binding), _binding(binding, ty)
+        name, binding = _name(name, binding), as_binding(binding, ty)
         self._emitter.checked(entry.input_rules.add, name, ty, binding)
         entry.arguments.append(FunctionArgument(name, ty, binding))
         value = self._argument(len(entry.arguments) - 1)
@@ -208,7 +211,7 @@ class FunctionMethods(FlowMethods):
         usual = BUILT_INS[binding][0] if isinstance(binding, BuiltIn) else None
         name = _name(name, binding)
         variable = self.var(initial if isinstance(initial, Type) else emitter.value(initial, usual), name=name)
-        member = StructMember(name, variable.ty, binding=_binding(binding, variable.ty))
+        member = StructMember(name, variable.ty, binding=as_binding(binding, variable.ty))
         emitter.checked(entry.output_rules.add, name, member.ty, member.binding)
         entry.outputs.append((member, variable))
         return variable
@@ -248,7 +251,7 @@ def _name(name: str | None, binding: Binding | int) -> str | None:
     return binding.name if name is None and isinstance(binding, BuiltIn) else name
 
 
-def _binding(binding: Binding | int, ty: Type) -> Binding:
+def as_binding(binding: Binding | int, ty: Type) -> Binding:
     if isinstance(number := plain_int(binding), int):
         return Location(number, Interpolation.Flat if must_be_flat(ty) else Interpolation.Perspective)
     return binding  # type: ignore[return-value]

@@ -18,6 +18,7 @@ from .._nodes.types import (
     Atomic,
     CooperativeMatrix,
     Pointer,
+    RayQuery,
     Scalar,
     Struct,
     Type,
@@ -34,7 +35,7 @@ from .._nodes.types import (
     u32,
 )
 from .._nodes.walk import OPERAND_READERS, find_nodes
-from . import images
+from . import images, rays
 from .math import math_type
 from .operators import (
     binary_type,
@@ -221,6 +222,8 @@ def value_behind(pointer: Pointer) -> Type:
         return base
     if isinstance(base, Atomic):
         return base.scalar
+    if isinstance(base, RayQuery):
+        raise ValidationError(f"{base} cannot be loaded or stored; pass it by pointer")
     raise ValidationError(f"{base} cannot be loaded or stored whole: it is runtime-sized, or holds atomics or buffers")
 
 
@@ -309,5 +312,8 @@ RULES: dict[type, Callable[[Typifier, Any], Type]] = {
     e.IsHelperInvocation: lambda t, node: bool_,
     e.CooperativeLoad: lambda t, node: check_tile(t, node.ty, node.pointer, node.stride),
     e.CooperativeMultiplyAdd: _multiply_add,
+    e.RayQueryGetIntersection: rays.intersection_type,
+    e.RayQueryVertexPositions: rays.vertex_positions_type,
+    e.RayQueryGetProperty: rays.property_type,
 }
 """For each class of expression, the function that checks a node whose operands are sound and gives its type."""

@@ -7,6 +7,7 @@ from enum import auto
 from typing import TypeAlias
 
 from .enums import Choice
+from .frozen import loads_older_pickles
 
 
 class ShaderStage(Choice):
@@ -15,6 +16,11 @@ class ShaderStage(Choice):
     Vertex = auto()
     Fragment = auto()
     Compute = auto()
+    Task = auto()
+    Mesh = auto()
+
+
+WORKGROUP_STAGES = (ShaderStage.Compute, ShaderStage.Task, ShaderStage.Mesh)
 
 
 class EarlyDepthTest(Choice):
@@ -31,6 +37,8 @@ class BuiltIn(Choice):
 
     ``Position`` is the clip position as a vertex output and the window position as a fragment input.
     ``SampleMask`` is one integer. ``ClipDistances`` and ``CullDistances`` are arrays of f32.
+
+    A task stage returns ``MeshTaskSize``. The last four bind the members of a mesh stage's output variable.
     """
 
     Position = auto()
@@ -74,6 +82,15 @@ class BuiltIn(Choice):
     SubgroupGtMask = auto()
     SubgroupLeMask = auto()
     SubgroupLtMask = auto()
+    CullPrimitive = auto()
+    PointIndex = auto()
+    LineIndices = auto()
+    TriangleIndices = auto()
+    MeshTaskSize = auto()
+    Vertices = auto()
+    Primitives = auto()
+    VertexCount = auto()
+    PrimitiveCount = auto()
 
 
 class Interpolation(Choice):
@@ -93,12 +110,14 @@ class Sampling(Choice):
     Sample = auto()
 
 
+@loads_older_pickles
 @dataclass(frozen=True, slots=True)
 class Location:
     """A numbered input or output: numbers, or matrices, arrays and structs of them, which take further locations.
 
     ``interpolation`` and ``sampling`` count only between stages. A fragment input that holds integers or f64
     must be ``Flat``. ``blend_src`` is the index, 0 or 1, of a fragment output in dual-source blending.
+    ``per_primitive`` marks what a mesh stage gives for each primitive, there and in the fragment stage.
     """
 
     location: int
@@ -107,6 +126,7 @@ class Location:
     component: int | None = None
     blend_src: int | None = None
     invariant: bool = False
+    per_primitive: bool = False
 
 
 Binding: TypeAlias = BuiltIn | Location

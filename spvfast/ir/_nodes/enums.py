@@ -31,7 +31,10 @@ class ScalarKind(Choice):
 
 
 class AddressSpace(Choice):
-    """Where a variable lives. ``Immediate`` is push constants; ``PhysicalStorage`` is reached by device address."""
+    """Where a variable lives. ``Immediate`` is push constants; ``PhysicalStorage`` is reached by device address.
+
+    ``TaskPayload`` is what the workgroup of a task stage writes, and the mesh workgroups that it starts read.
+    """
 
     Function = auto()
     Private = auto()
@@ -41,6 +44,7 @@ class AddressSpace(Choice):
     Immediate = auto()
     Handle = auto()
     PhysicalStorage = auto()
+    TaskPayload = auto()
 
 
 class StorageAccess(enum.IntFlag):

@@ -25,6 +25,7 @@ from .types import CooperativeMatrix, Type
 
 if TYPE_CHECKING:
     from .module import Constant, GlobalVariable, LocalVariable, Override
+    from .rays import RayProperty
 
 
 class Expression:
@@ -341,6 +342,39 @@ class CooperativeMultiplyAdd(Expression):
     a: Operand
     b: Operand
     c: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryGetIntersection(Expression):
+    """The ``RayIntersection`` that a query has committed or, if not ``committed``, its candidate, at the ``Emit``.
+
+    ``query`` points to a ``RayQuery``. What does not apply is zero: everything if there is no such intersection, and
+    ``barycentrics``, ``front_face`` and a candidate's ``t`` unless it is a triangle.
+    """
+
+    query: Operand
+    committed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryVertexPositions(Expression):
+    """The corners of that intersection's triangle, as three vec3<f32>, or zeros. The query needs ``vertex_return``."""
+
+    query: Operand
+    committed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryGetProperty(Expression):
+    """Something of a query's ray that a ``RayIntersection`` lacks. WGSL has no spelling for it.
+
+    ``Flags`` is a u32, ``TMin`` an f32, and the origins and directions are vec3<f32>. Those in object space belong to
+    the ``committed`` intersection or else the candidate. ``IsAabbOpaque`` is a bool about the candidate.
+    """
+
+    query: Operand
+    property: RayProperty
+    committed: bool = False
 
 
 ALWAYS_AVAILABLE: frozenset[type] = frozenset(

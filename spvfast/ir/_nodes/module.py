@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from .arena import Arena
+from .arena import Arena, Handle
 from .bindings import Binding, EarlyDepthTest, ResourceBinding, ShaderStage
 from .enums import AddressSpace, BlockLayout, MemoryDecorations, StorageAccess
 from .expressions import Expression, Literal, Operand
@@ -78,7 +78,7 @@ class GlobalVariable:
 
 @dataclass(frozen=True, slots=True)
 class LocalVariable:
-    """A variable of a constructible type. It is set to ``init``, or else zero, once for each call of its function."""
+    """A value or a ``RayQuery``. A value is set to ``init``, or else zero, once for each call of its function."""
 
     name: str | None
     ty: Type
@@ -124,12 +124,17 @@ class Function:
         freeze(self, "arguments", "body")
 
 
+@loads_older_pickles
 @dataclass(frozen=True, slots=True, eq=False)
 class EntryPoint:
     """A function that a pipeline can run. No two have the same name and stage.
 
-    ``workgroup_size`` is for the compute stage, ``early_depth_test`` for the fragment stage, and
-    ``invariant_position`` makes a vertex stage's ``Position`` the same in every pipeline that computes it alike.
+    ``workgroup_size`` is for the compute, task and mesh stages, and ``early_depth_test`` for the fragment stage.
+    ``invariant_position`` makes the ``Position`` that it gives the same in every pipeline that computes it alike.
+
+    A mesh stage has a ``mesh_output``: a workgroup variable of a type that :meth:`MeshStageInfo.of` accepts. What
+    that holds when every invocation has returned is the mesh. A task stage returns ``MeshTaskSize``, the numbers of
+    mesh workgroups to start. ``task_payload`` is the one ``TaskPayload`` global that either stage may use.
     """
 
     name: str
@@ -138,6 +143,8 @@ class EntryPoint:
     workgroup_size: tuple[int | Pending, ...] = (1, 1, 1)
     early_depth_test: EarlyDepthTest | None = None
     invariant_position: bool = False
+    mesh_output: Handle[GlobalVariable] | None = None
+    task_payload: Handle[GlobalVariable] | None = None
 
     def __post_init__(self) -> None:
         freeze(self, "workgroup_size")

@@ -172,7 +172,7 @@ class ControlBarrier(Statement):
 
 @dataclass(frozen=True, slots=True)
 class MemoryBarrier(Statement):
-    """Order the memory named without waiting. Outside the compute stage it needs ``STORAGE`` or ``SUB_GROUP``."""
+    """Order the memory named without waiting. A stage without workgroups needs ``STORAGE`` or ``SUB_GROUP``."""
 
     flags: Barrier
 
@@ -279,6 +279,48 @@ class CooperativeStore(Statement):
     value: Operand
     stride: Operand
     row_major: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryInitialize(Statement):
+    """Start the ``RayQuery`` that ``query`` points to on the ray ``descriptor``, a ``RayDesc``.
+
+    A query with ``vertex_return`` needs an acceleration structure that has it too.
+    """
+
+    query: Operand
+    acceleration_structure: Operand
+    descriptor: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryProceed(Statement):
+    """Trace on. ``result`` is a bool: true if there is a candidate to decide on, and false if the ray is finished."""
+
+    query: Operand
+    result: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryGenerateIntersection(Statement):
+    """Commit a hit at the f32 distance ``hit_t`` within the candidate, which is a box."""
+
+    query: Operand
+    hit_t: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryConfirmIntersection(Statement):
+    """Commit the candidate, which is a triangle."""
+
+    query: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class RayQueryTerminate(Statement):
+    """Finish the ray with what has been committed so far."""
+
+    query: Operand
 
 
 @dataclass(frozen=True, slots=True)

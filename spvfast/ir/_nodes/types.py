@@ -218,9 +218,10 @@ class Pointer(Type):
         valid = isinstance(self.space, AddressSpace) and self.space is not AddressSpace.Handle
         require(valid, f"there are no pointers into {self.space!r}")
         cooperative = isinstance(self.base, CooperativeMatrix) and self.space is AddressSpace.Function
+        query = isinstance(self.base, RayQuery) and self.space in (AddressSpace.Function, AddressSpace.Private)
         buffers = isinstance(self.base, BindingArray) and isinstance(self.base.base, Struct)
         data = isinstance(self.base, Type) and self.base.is_data
-        require(data or cooperative or buffers, f"{self.space.name} memory cannot hold {self.base!r}")
+        require(data or cooperative or query or buffers, f"{self.space.name} memory cannot hold {self.base!r}")
         if self.space is AddressSpace.PhysicalStorage:
             self._set_data(8, 8, (self.base,))
             # Only its struct member says how a matrix is laid out, so its address cannot stand alone.
@@ -528,15 +529,39 @@ class CombinedImageSampler(Type):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class AccelerationStructure(Type):
+    """A scene that rays are traced through. With ``vertex_return``, a query can ask for a triangle's corners."""
+
+    vertex_return: bool = False
+
+    def __str__(self) -> str:
+        return "acceleration_structure" + "<vertex_return>" * bool(self.vertex_return)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RayQuery(Type):
+    """The state of one ray. It is a local or a private global, is never loaded or stored, and is passed by pointer."""
+
+    vertex_return: bool = False
+
+    def __str__(self) -> str:
+        return "ray_query" + "<vertex_return>" * bool(self.vertex_return)
+
+
+HANDLE_TYPES = (Image, Sampler, CombinedImageSampler, AccelerationStructure)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class BindingArray(Type):
-    """An array of descriptors, as the type of a global: images, samplers, or structs that are each a buffer."""
+    """An array of descriptors, as the type of a global. Where they are buffers, its base is a struct."""
 
     base: Type
     size: int | Pending | None = None
 
     def __post_init__(self) -> None:
-        valid = isinstance(self.base, Image | Sampler | CombinedImageSampler | Struct)
-        require(valid, f"a binding array holds images, samplers or buffer structs, not {self.base!r}")
+        valid = isinstance(self.base, (*HANDLE_TYPES, Struct))
+        held = "images, samplers, acceleration structures or buffer structs"
+        require(valid, f"a binding array holds {held}, not {self.base!r}")
         external = isinstance(self.base, Image) and self.base.image_class is ImageClass.External
         require(not external, "a binding array cannot hold external textures; declare each as a global")
         self._take_ints("size")

@@ -22,6 +22,9 @@ from .._nodes.expressions import (
     IsHelperInvocation,
     Load,
     Operand,
+    RayQueryGetIntersection,
+    RayQueryGetProperty,
+    RayQueryVertexPositions,
     Result,
 )
 from .._nodes.module import Function, GlobalVariable, Module
@@ -42,7 +45,16 @@ class Use(enum.IntFlag):
 GlobalUses = dict[Handle[GlobalVariable], Use]
 _FEW_GLOBALS = 32
 _UNIFORM_BUILT_INS = frozenset({BuiltIn.WorkGroupId, BuiltIn.WorkGroupSize, BuiltIn.NumWorkGroups})
-_ALWAYS_VARYING = (Result, Derivative, ImageSample, ImageQueryLod, IsHelperInvocation, CooperativeLoad)
+RAY_QUERY_READS = (RayQueryGetIntersection, RayQueryVertexPositions, RayQueryGetProperty)
+_ALWAYS_VARYING = (
+    Result,
+    Derivative,
+    ImageSample,
+    ImageQueryLod,
+    IsHelperInvocation,
+    CooperativeLoad,
+    *RAY_QUERY_READS,
+)
 
 
 @dataclass(eq=False)

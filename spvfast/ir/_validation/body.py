@@ -14,7 +14,7 @@ from .._inference.typifier import ExpressionError, Typifier
 from .._nodes import expressions as e
 from .._nodes import statements as s
 from .._nodes.arena import Handle
-from .._nodes.bindings import ShaderStage
+from .._nodes.bindings import WORKGROUP_STAGES, ShaderStage
 from .._nodes.enums import AddressSpace, AtomicFunction, Barrier, ImageClass, StorageAccess
 from .._nodes.expressions import ALWAYS_AVAILABLE, Binary, Load, Operand, Result
 from .._nodes.layout import is_device_address
@@ -23,13 +23,21 @@ from .._nodes.literals import INTEGER_RANGES
 from .._nodes.module import Function, GlobalVariable, Module
 from .._nodes.types import Pointer, Type, bool_, i32, require, u32
 from .._nodes.walk import OPERAND_READERS, chain_root, find_nodes, walk
-from .analysis import FunctionInfo, Use
+from .analysis import RAY_QUERY_READS, FunctionInfo, Use
 from .statement_rules import STATEMENT_RULES, writable
 
 # Plain ints, because each operator of an IntFlag costs a microsecond.
 _READ, _WRITE, _QUERY, _ATOMIC = int(Use.READ), int(Use.WRITE), int(Use.QUERY), int(Use.ATOMIC)
 _ROOTS: frozenset[type] = frozenset({e.GlobalRef, e.ArgumentRef})
 _LOADS: frozenset[type] = frozenset({Load})
+_STAGES = tuple(ShaderStage)
+_FRAGMENT = (ShaderStage.Fragment,)
+_RAY_QUERY_STEPS = (
+    s.RayQueryProceed,
+    s.RayQueryGenerateIntersection,
+    s.RayQueryConfirmIntersection,
+    s.RayQueryTerminate,
+)
 _OPTIONAL_RESULTS = (s.AtomicOperation, s.ImageAtomic)
 
 _Scope = list[slice]
@@ -150,7 +158,7 @@ class BodyValidator:
                     self._current = index
                     raise ValidationError(f"{what} is {verb}, which needs StorageAccess.{needed.name}")
         if variable.space is AddressSpace.WorkGroup:
-            self._only_in(ShaderStage.Compute, f"the workgroup variable {variable.name!r}")
+            self._only_in(WORKGROUP_STAGES, f"the workgroup variable {variable.name!r}")
 
     def _mark_loads(self) -> None:
         """A load that nothing uses is not written, so it is no read."""
@@ -160,11 +168,12 @@ class BodyValidator:
         for root in {id(chain_root(nodes, pointer)) for pointer in pointers}:
             self._uses[root] = self._uses.get(root, 0) | _READ
 
-    def _only_in(self, stage: ShaderStage, what: str) -> None:
-        reason = f"{what} (function {self._function.name!r}{self.place}) is only for the {stage.name.lower()} stage"
-        for other in ShaderStage:
-            if other is not stage:
-                self._info.barred_stages.setdefault(other, reason)
+    def _only_in(self, stages: tuple[ShaderStage, ...], what: str) -> None:
+        barred = self._info.barred_stages
+        if others := [stage for stage in _STAGES if stage not in stages and stage not in barred]:
+            allowed = " or ".join(f"the {stage.name.lower()} stage" for stage in stages)
+            reason = f"{what} (function {self._function.name!r}{self.place}) is only for {allowed}"
+            barred.update(dict.fromkeys(others, reason))
 
     def _mark(self, handle: Operand, use: int) -> None:
         root = id(chain_root(self._nodes, handle))
@@ -332,7 +341,7 @@ class BodyValidator:
     def _leave(self, statement: s.Return | s.Kill, scope: _Scope) -> bool:
         require(not self._in_continuing, "it cannot be in the continuing block of a loop")
         if isinstance(statement, s.Kill):
-            self._only_in(ShaderStage.Fragment, "Kill")
+            self._only_in(_FRAGMENT, "Kill")
         else:
             self._use(OPERAND_READERS[s.Return](statement))
             found = None if statement.value is None else self._info.types[statement.value]
@@ -364,7 +373,7 @@ class BodyValidator:
     def _barrier(self, barrier: s.ControlBarrier | s.MemoryBarrier) -> None:
         elsewhere = Barrier.SUB_GROUP | (Barrier.STORAGE if isinstance(barrier, s.MemoryBarrier) else 0)
         if not barrier.flags & elsewhere:
-            self._only_in(ShaderStage.Compute, "a workgroup barrier")
+            self._only_in(WORKGROUP_STAGES, "a workgroup barrier")
 
     def _atomic(self, place: Operand, fun: AtomicFunction) -> None:
         reads, writes = fun is not AtomicFunction.Store, fun is not AtomicFunction.Load
@@ -375,19 +384,23 @@ class BodyValidator:
         if node.sampler is not None:
             self._mark(node.sampler, _READ)
         if isinstance(node, e.ImageQueryLod):
-            self._only_in(ShaderStage.Fragment, "a level-of-detail query")
+            self._only_in(_FRAGMENT, "a level-of-detail query")
         elif node.level is None and node.ddx is None and node.gather is None and not node.clamp_to_edge:
-            self._only_in(ShaderStage.Fragment, "sampling without a level or gradients")
+            self._only_in(_FRAGMENT, "sampling without a level or gradients")
 
     def _image_load(self, node: e.ImageLoad) -> None:
         self._mark(node.image, _READ)
         if image_of(self._info.types[node.image]).image_class is ImageClass.Subpass:
-            self._only_in(ShaderStage.Fragment, "a subpass input")
+            self._only_in(_FRAGMENT, "a subpass input")
 
     def _cooperate(self, pointer: Operand | None = None, use: int = 0) -> None:
-        self._only_in(ShaderStage.Compute, "a cooperative matrix")
+        self._only_in((ShaderStage.Compute,), "a cooperative matrix")
         if pointer is not None:
             self._mark(pointer, use)
+
+    def _start_ray(self, node: s.RayQueryInitialize) -> None:
+        self._mark(node.query, _WRITE)
+        self._mark(node.acceleration_structure, _READ)
 
     def _source_line(self, line: s.SourceLine) -> None:
         self._line = line
@@ -415,14 +428,17 @@ _CHECKS: dict[type, Callable[[BodyValidator, Any, _Scope], bool | None]] = {
 }
 _EFFECTS: dict[type, Callable[[BodyValidator, Any], None]] = {
     e.ArrayLength: lambda v, node: v._mark(node.pointer, _QUERY),
-    e.Derivative: lambda v, node: v._only_in(ShaderStage.Fragment, "a derivative"),
-    e.IsHelperInvocation: lambda v, node: v._only_in(ShaderStage.Fragment, "IsHelperInvocation"),
+    e.Derivative: lambda v, node: v._only_in(_FRAGMENT, "a derivative"),
+    e.IsHelperInvocation: lambda v, node: v._only_in(_FRAGMENT, "IsHelperInvocation"),
     e.ImageSample: _V._sample,
     e.ImageQueryLod: _V._sample,
     e.ImageLoad: _V._image_load,
     e.ImageQuery: lambda v, node: v._mark(node.image, _QUERY),
     e.CooperativeLoad: lambda v, node: v._cooperate(node.pointer, _READ),
     e.CooperativeMultiplyAdd: lambda v, node: v._cooperate(),
+    **dict.fromkeys(RAY_QUERY_READS, lambda v, node: v._mark(node.query, _READ)),
+    **dict.fromkeys(_RAY_QUERY_STEPS, lambda v, node: v._mark(node.query, _READ | _WRITE)),
+    s.RayQueryInitialize: _V._start_ray,
     s.SourceLine: _V._source_line,
     s.Call: _V._call,
     s.ControlBarrier: _V._barrier,
@@ -432,5 +448,5 @@ _EFFECTS: dict[type, Callable[[BodyValidator, Any], None]] = {
     s.ImageAtomic: lambda v, node: v._atomic(node.image, node.fun),
     s.WorkGroupUniformLoad: lambda v, node: v._mark(node.pointer, _READ),
     s.CooperativeStore: lambda v, node: v._cooperate(node.pointer, _WRITE),
-    s.Demote: lambda v, node: v._only_in(ShaderStage.Fragment, "Demote"),
+    s.Demote: lambda v, node: v._only_in(_FRAGMENT, "Demote"),
 }

@@ -9,6 +9,7 @@ from spvfast.errors import LimitError, ValidationError
 from .._inference.operators import expect, expect_instance
 from .._nodes.bindings import Binding, BuiltIn, Interpolation, Location, Sampling, ShaderStage
 from .._nodes.limits import MAX_LOCATIONS
+from .._nodes.meshes import MeshStageInfo
 from .._nodes.module import FunctionArgument, FunctionResult
 from .._nodes.types import (
     Array,
@@ -29,6 +30,7 @@ from .._nodes.types import (
     shaped,
     u32,
     vec2f,
+    vec2u,
     vec3f,
     vec3u,
     vec4f,
@@ -37,30 +39,42 @@ from .._nodes.types import (
 
 _VERTEX_IN, _VERTEX_OUT = (ShaderStage.Vertex, "input"), (ShaderStage.Vertex, "output")
 _FRAGMENT_IN, _FRAGMENT_OUT = (ShaderStage.Fragment, "input"), (ShaderStage.Fragment, "output")
-_COMPUTE_IN = (ShaderStage.Compute, "input")
-_ANY_IN = (_VERTEX_IN, _FRAGMENT_IN, _COMPUTE_IN)
+_TASK_IN, _TASK_OUT = (ShaderStage.Task, "input"), (ShaderStage.Task, "output")
+_MESH_IN, _MESH_OUT = (ShaderStage.Mesh, "input"), (ShaderStage.Mesh, "output variable's member")
+_MESH_VERTEX, _MESH_PRIMITIVE = (ShaderStage.Mesh, "vertex output"), (ShaderStage.Mesh, "primitive output")
+_GROUP_IN = ((ShaderStage.Compute, "input"), _TASK_IN, _MESH_IN)
+_ANY_IN = (_VERTEX_IN, _FRAGMENT_IN, *_GROUP_IN)
+_WITH_LOCATIONS = (_VERTEX_IN, _VERTEX_OUT, _FRAGMENT_IN, _FRAGMENT_OUT, _MESH_VERTEX, _MESH_PRIMITIVE)
 
 BUILT_INS: dict[BuiltIn, tuple[Type, tuple[tuple[ShaderStage, str], ...]]] = {
     BuiltIn[name]: (ty, places)
     for names, ty, places in [
-        ("Position", vec4f, (_VERTEX_OUT, _FRAGMENT_IN)),
-        ("PointSize", f32, (_VERTEX_OUT,)),
-        ("ClipDistances CullDistances", Array(f32, 1), (_VERTEX_OUT, _FRAGMENT_IN)),
-        ("VertexIndex InstanceIndex BaseVertex BaseInstance DrawIndex", u32, (_VERTEX_IN,)),
-        ("ViewIndex", u32, (_VERTEX_IN, _FRAGMENT_IN)),
-        ("Layer ViewportIndex", u32, (_VERTEX_OUT, _FRAGMENT_IN)),
-        ("PrimitiveShadingRate", u32, (_VERTEX_OUT,)),
-        ("ShadingRate SampleIndex PrimitiveIndex", u32, (_FRAGMENT_IN,)),
+        ("Position", vec4f, (_VERTEX_OUT, _FRAGMENT_IN, _MESH_VERTEX)),
+        ("PointSize", f32, (_VERTEX_OUT, _MESH_VERTEX)),
+        ("ClipDistances CullDistances", Array(f32, 1), (_VERTEX_OUT, _FRAGMENT_IN, _MESH_VERTEX)),
+        ("VertexIndex InstanceIndex BaseVertex BaseInstance", u32, (_VERTEX_IN,)),
+        ("DrawIndex", u32, (_VERTEX_IN, _TASK_IN, _MESH_IN)),
+        ("ViewIndex", u32, (_VERTEX_IN, _FRAGMENT_IN, _TASK_IN, _MESH_IN)),
+        ("Layer ViewportIndex", u32, (_VERTEX_OUT, _FRAGMENT_IN, _MESH_PRIMITIVE)),
+        ("PrimitiveShadingRate", u32, (_VERTEX_OUT, _MESH_PRIMITIVE)),
+        ("PrimitiveIndex", u32, (_FRAGMENT_IN, _MESH_PRIMITIVE)),
+        ("ShadingRate SampleIndex", u32, (_FRAGMENT_IN,)),
         ("FragDepth", f32, (_FRAGMENT_OUT,)),
         ("FragStencilRef", u32, (_FRAGMENT_OUT,)),
         ("PointCoord SamplePosition", vec2f, (_FRAGMENT_IN,)),
         ("FrontFacing HelperInvocation", bool_, (_FRAGMENT_IN,)),
         ("SampleMask", u32, (_FRAGMENT_IN, _FRAGMENT_OUT)),
         ("Barycentric BarycentricNoPerspective", vec3f, (_FRAGMENT_IN,)),
-        ("GlobalInvocationId LocalInvocationId WorkGroupId WorkGroupSize NumWorkGroups", vec3u, (_COMPUTE_IN,)),
-        ("LocalInvocationIndex NumSubgroups SubgroupId", u32, (_COMPUTE_IN,)),
+        ("GlobalInvocationId LocalInvocationId WorkGroupId WorkGroupSize NumWorkGroups", vec3u, _GROUP_IN),
+        ("LocalInvocationIndex NumSubgroups SubgroupId", u32, _GROUP_IN),
         ("DeviceIndex SubgroupSize SubgroupInvocationId", u32, _ANY_IN),
         ("SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask", vec4u, _ANY_IN),
+        ("CullPrimitive", bool_, (_MESH_PRIMITIVE,)),
+        ("PointIndex", u32, (_MESH_PRIMITIVE,)),
+        ("LineIndices", vec2u, (_MESH_PRIMITIVE,)),
+        ("TriangleIndices", vec3u, (_MESH_PRIMITIVE,)),
+        ("MeshTaskSize", vec3u, (_TASK_OUT,)),
+        ("Vertices Primitives VertexCount PrimitiveCount", u32, (_MESH_OUT,)),
     ]
     for name in names.split()
 }
@@ -87,6 +101,13 @@ class InterfaceValidator:
                     self.add(member.name, member.ty, member.binding)
             else:
                 self.add(getattr(value, "name", None), value.ty, value.binding)
+
+    def add_mesh(self, mesh: MeshStageInfo) -> None:
+        """Check what a mesh stage gives for each vertex and for each primitive, which share the locations."""
+        self._place = _MESH_VERTEX
+        self.add_all([FunctionResult(mesh.vertex_output_type)])
+        self._place = _MESH_PRIMITIVE
+        self.add_all([FunctionResult(mesh.primitive_output_type)])
 
     def add(self, name: str | None, ty: Type, binding: Binding | None) -> None:
         """Check one input or output."""
@@ -115,7 +136,12 @@ class InterfaceValidator:
         self._taken.add(built_in)
 
     def _location(self, ty: Type, binding: Location) -> None:
-        require(self._place[0] is not ShaderStage.Compute, "the compute stage has no locations")
+        stage = self._place[0]
+        if self._place not in _WITH_LOCATIONS:
+            where = " but in its vertices and primitives" * (stage is ShaderStage.Mesh)
+            raise ValidationError(f"the {stage.name.lower()} stage has no locations{where}")
+        if self._place != _FRAGMENT_IN and bool(binding.per_primitive) != (self._place == _MESH_PRIMITIVE):
+            raise ValidationError("per_primitive is for a fragment input, and is needed on a mesh's primitive output")
         require(is_count(binding.location), f"the location is {binding.location!r}; it must be a count")
         expect_instance("the interpolation", binding.interpolation, Interpolation)
         expect_instance("the sampling", binding.sampling, Sampling)

@@ -12,11 +12,12 @@ from .._inference.operators import expect, expect_instance
 from .._inference.typifier import Typifier, owned
 from .._nodes import expressions as e
 from .._nodes.arena import Arena
-from .._nodes.bindings import EarlyDepthTest, ResourceBinding, ShaderStage
+from .._nodes.bindings import WORKGROUP_STAGES, BuiltIn, EarlyDepthTest, ResourceBinding, ShaderStage
 from .._nodes.enums import AddressSpace, BlockLayout, ImageClass, StorageAccess
 from .._nodes.layout import LayoutRules, is_device_address, required_layout
 from .._nodes.limits import MAX_GLOBALS, MAX_LOCALS, MAX_PARAMETERS
 from .._nodes.literals import check_literal
+from .._nodes.meshes import MeshStageInfo
 from .._nodes.module import (
     Constant,
     EntryPoint,
@@ -30,13 +31,13 @@ from .._nodes.module import (
     Override,
 )
 from .._nodes.types import (
+    HANDLE_TYPES,
     Array,
     BindingArray,
-    CombinedImageSampler,
     Image,
     Pending,
     Pointer,
-    Sampler,
+    RayQuery,
     Scalar,
     Type,
     i32,
@@ -45,12 +46,11 @@ from .._nodes.types import (
     u32,
 )
 from .._nodes.walk import module_types, operands
-from .analysis import FunctionInfo, ModuleInfo
+from .analysis import FunctionInfo, ModuleInfo, Use
 from .body import BodyValidator
 from .interface import InterfaceValidator
 from .statement_rules import check_text
 
-HANDLE_TYPES = (Image, Sampler, CombinedImageSampler)
 _BUFFER_SPACES = (AddressSpace.Uniform, AddressSpace.Storage, AddressSpace.Immediate)
 _BOUND_SPACES = (AddressSpace.Uniform, AddressSpace.Storage, AddressSpace.Handle)
 OVERRIDE_NODES = (e.Literal, e.OverrideRef, e.Unary, e.Binary, e.Select, e.As, e.Math)
@@ -177,6 +177,8 @@ def check_global(variable: GlobalVariable, layout: BlockLayout) -> None:
         AddressSpace.Handle: isinstance(element, HANDLE_TYPES),
         AddressSpace.Storage: element.is_data,
         AddressSpace.WorkGroup: element.is_data and element.is_sized,
+        AddressSpace.TaskPayload: element.is_data and element.is_sized,
+        AddressSpace.Private: (element.is_data and element.is_constructible) or isinstance(element, RayQuery),
         AddressSpace.Function: False,
         AddressSpace.PhysicalStorage: False,
     }.get(space, element.is_data and element.is_constructible)
@@ -249,7 +251,7 @@ def check_argument(argument: FunctionArgument) -> None:
 
 def check_local(variable: LocalVariable) -> None:
     """Check one local variable."""
-    if not (isinstance(variable.ty, Type) and variable.ty.is_constructible):
+    if not (isinstance(variable.ty, Type) and (variable.ty.is_constructible or isinstance(variable.ty, RayQuery))):
         raise ValidationError(f"the local {variable.name!r} is {variable.ty!r}, which a local cannot hold")
     _check_init(variable)
 
@@ -308,7 +310,9 @@ def _check_entry_point(module: Module, entry_point: EntryPoint, info: FunctionIn
         raise ValidationError(info.barred_stages[stage])
     valid = type(size) is tuple and len(size) == 3 and all(isinstance(n, Pending) or is_count(n, 1) for n in size)
     require(valid, f"the workgroup size is {size!r}; it must be three counts of at least 1")
-    require(stage is ShaderStage.Compute or size == (1, 1, 1), "only the compute stage has a workgroup size")
+    require(
+        stage in WORKGROUP_STAGES or size == (1, 1, 1), "only the compute, task and mesh stages have a workgroup size"
+    )
     for length in size:
         _check_pending(module, length)
     if entry_point.early_depth_test is not None:
@@ -319,3 +323,33 @@ def _check_entry_point(module: Module, entry_point: EntryPoint, info: FunctionIn
     variables = [module.global_variables[handle] for handle in info.global_uses]
     immediates = [variable.name for variable in variables if variable.space is AddressSpace.Immediate]
     require(len(immediates) < 2, f"it uses the Immediate globals {immediates}; it can use only one")
+    _check_payload(module, entry_point, info)
+    if stage is ShaderStage.Task:
+        valid = function.result is not None and function.result.binding is BuiltIn.MeshTaskSize
+        require(valid, "a task stage must return the built-in MeshTaskSize")
+    require(
+        (entry_point.mesh_output is not None) == (stage is ShaderStage.Mesh), "exactly the mesh stage has a mesh_output"
+    )
+    if entry_point.mesh_output is not None:
+        check_mesh_output(owned(module.global_variables, entry_point.mesh_output, "global of this module"))
+
+
+def check_mesh_output(variable: GlobalVariable) -> None:
+    """Check the variable in which a mesh stage leaves its mesh."""
+    space = variable.space
+    require(space is AddressSpace.WorkGroup, f"a mesh's output is in {space.name} memory; it must be in WorkGroup")
+    InterfaceValidator(ShaderStage.Mesh, "output").add_mesh(MeshStageInfo.of(variable.ty))
+
+
+def _check_payload(module: Module, entry_point: EntryPoint, info: FunctionInfo) -> None:
+    variables, payload = module.global_variables, entry_point.task_payload
+    if payload is not None:
+        require(entry_point.stage in (ShaderStage.Task, ShaderStage.Mesh), "only task and mesh stages have a payload")
+        space = owned(variables, payload, "global of this module").space
+        require(space is AddressSpace.TaskPayload, f"its payload is in {space.name} memory; it must be in TaskPayload")
+    for handle, use in info.global_uses.items():
+        if variables[handle].space is AddressSpace.TaskPayload:
+            name = variables[handle].name
+            require(handle == payload, f"it uses the payload {name!r}, which is not its task_payload")
+            may_write = entry_point.stage is ShaderStage.Task
+            require(may_write or not use & (Use.WRITE | Use.ATOMIC), f"a mesh stage can only read the payload {name!r}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from spvfast.errors import LimitError, ValidationError
 
+from .._inference import rays
 from .._inference.images import check_texel, image_of
 from .._inference.operators import BOOLS, INTEGERS, NUMBERS, expect, expect_instance, expect_kind
 from .._inference.typifier import Typifier, check_tile, owned, value_behind
@@ -46,7 +47,8 @@ from .._nodes.walk import chain_root
 
 _STORAGE, _WRITABLE = AddressSpace.Storage, (StorageAccess.READ_WRITE, StorageAccess.STORE)
 _READ_ONLY_SPACES = frozenset({AddressSpace.Uniform, AddressSpace.Immediate})
-_SHARED_SPACES = frozenset({AddressSpace.Storage, AddressSpace.WorkGroup, AddressSpace.PhysicalStorage})
+GROUP_SPACES = (AddressSpace.WorkGroup, AddressSpace.TaskPayload)
+_SHARED_SPACES = frozenset({AddressSpace.Storage, AddressSpace.PhysicalStorage, *GROUP_SPACES})
 _FLOAT_ATOMICS = frozenset(AtomicFunction[name] for name in ("Add", "Subtract", "Exchange", "Load", "Store"))
 _ATOMIC_FORMATS = (StorageFormat.R32Uint, StorageFormat.R32Sint, StorageFormat.R64Uint, StorageFormat.R64Sint)
 _VOTES = (SubgroupOperation.All, SubgroupOperation.Any, SubgroupOperation.AllEqual)
@@ -116,7 +118,7 @@ def _atomic(typifier: Typifier, node: s.AtomicOperation) -> Type | None:
     expect("the atomic", scalar, i32, u32, i64, u64, f32)
     result = _atomic_result(typifier, node, scalar)
     if scalar is f32:
-        require(pointer.space is not AddressSpace.WorkGroup, "an f32 atomic must be in a storage buffer")
+        require(pointer.space not in GROUP_SPACES, "an f32 atomic must be in a storage buffer")
         require(node.fun in _FLOAT_ATOMICS, f"an f32 atomic has no {node.fun.name}")
     return result
 
@@ -222,6 +224,11 @@ STATEMENT_RULES: dict[type, Callable[[Typifier, Any], Type | None]] = {
     s.SubgroupCollectiveOperation: _collective,
     s.SubgroupGather: _gather,
     s.CooperativeStore: _cooperative_store,
+    s.RayQueryInitialize: rays.check_initialize,
+    s.RayQueryProceed: rays.check_proceed,
+    s.RayQueryGenerateIntersection: rays.check_generate,
+    s.RayQueryConfirmIntersection: rays.check_decision,
+    s.RayQueryTerminate: rays.check_decision,
     s.Printf: _printf,
     s.Demote: lambda typifier, node: None,
 }

@@ -12,10 +12,9 @@ from .._nodes.arena import Handle
 from .._nodes.bindings import BuiltIn
 from .._nodes.enums import AddressSpace
 from .._nodes.module import FunctionArgument, LocalVariable
-from .._nodes.types import Pointer, Struct
+from .._nodes.types import HANDLE_TYPES, Pointer, Struct
 from .._nodes.walk import find_nodes
 from .._validation.analysis import FunctionInfo, Use
-from .._validation.module import HANDLE_TYPES
 from . import _images, _synchronization
 from ._barriers import with_waiting_barriers, write_barrier
 from ._declarations import Declarations

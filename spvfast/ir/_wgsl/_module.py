@@ -11,10 +11,11 @@ from spvfast.errors import LimitError, UnsupportedError, ValidationError
 
 from .._namer import NameKey
 from .._nodes.bindings import ResourceBinding, ShaderStage
-from .._nodes.enums import MemoryDecorations
+from .._nodes.enums import AddressSpace, MemoryDecorations
 from .._nodes.module import Module
-from .._nodes.types import is_count
+from .._nodes.types import AccelerationStructure, RayQuery, Struct, is_count
 from .._validation.analysis import Use
+from .._validation.module import validate
 from ._declarations import Declarations
 from ._function import FunctionPrinter
 from ._interface import Interface
@@ -71,6 +72,7 @@ def to_wgsl_with_report(
 def _print(
     module: Module, samplers: Mapping[tuple[int, int], tuple[int, int]] | None, dropped: Dropped
 ) -> tuple[str, WgslReport]:
+    _refuse_rays_and_meshes(module)
     out = Output(module, dropped)
     declarations = Declarations(out, {_binding(old): _binding(new) for old, new in (samplers or {}).items()})
     functions = [*_functions(declarations), *_entry_points(declarations)]
@@ -88,6 +90,20 @@ def _print(
         tuple(_warnings(declarations)),
     )
     return "\n".join("\n".join(group) + "\n" for group in groups if group), report
+
+
+def _refuse_rays_and_meshes(module: Module) -> None:
+    types = validate(module).types
+    if any(isinstance(ty, AccelerationStructure | RayQuery) for ty in types):
+        raise lacks("ray queries")
+    bindings = [member.binding for ty in types if isinstance(ty, Struct) for member in ty.members]
+    bindings += [argument.binding for entry in module.entry_points for argument in entry.function.arguments]
+    if (
+        any(entry.stage in (ShaderStage.Task, ShaderStage.Mesh) for entry in module.entry_points)
+        or any(variable.space is AddressSpace.TaskPayload for variable in module.global_variables)
+        or any(getattr(binding, "per_primitive", False) for binding in bindings)
+    ):
+        raise lacks("task and mesh stages")
 
 
 def _binding(pair: tuple[int, int]) -> ResourceBinding:

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from .._nodes.enums import AtomicFunction
 from .._nodes.expressions import ALWAYS_AVAILABLE, Compose, Operand
 from .._nodes.statements import AtomicOperation, Call, Emit, Loop, Return, SourceLine, Statement
-from .._nodes.types import BindingArray, Pointer, Struct
+from .._nodes.types import HANDLE_TYPES, BindingArray, Pointer, Struct
 from .._nodes.walk import blocks, operands
 from .._validation.analysis import FunctionInfo
-from .._validation.module import HANDLE_TYPES
 
 SUBSTITUTED = (Pointer, BindingArray, *HANDLE_TYPES)
 """The types of expressions that are never given a name, so that their text is repeated at each use."""

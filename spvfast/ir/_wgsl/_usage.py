@@ -38,10 +38,9 @@ from .._nodes.statements import (
     SubgroupElect,
     SubgroupGather,
 )
-from .._nodes.types import Image, Pointer, Sampler, Struct, Type
+from .._nodes.types import HANDLE_TYPES, Image, Pointer, Sampler, Struct, Type
 from .._nodes.walk import find_nodes, walk
 from .._validation.analysis import FunctionInfo, ModuleInfo
-from .._validation.module import HANDLE_TYPES
 from ._layout import ANY_ELEMENT
 
 Holder: TypeAlias = int | tuple[FunctionInfo, int]
