@@ -9,33 +9,11 @@ from .._nodes.bindings import BuiltIn, ShaderStage
 from .._nodes.module import EntryPoint
 from .._nodes.types import Pending
 from .._validation.interface import BUILT_INS
+from .._wgsl_words import BUILT_IN_EXTENSIONS, BUILT_IN_NAMES
 from ._output import Output
 from ._text import Term, binary, call, lacks, named, option
 
 MAX_WORKGROUP_SIZE = 16384
-BUILT_IN_NAMES = {
-    BuiltIn.Position: "position",
-    BuiltIn.ClipDistances: "clip_distances",
-    BuiltIn.VertexIndex: "vertex_index",
-    BuiltIn.InstanceIndex: "instance_index",
-    BuiltIn.DrawIndex: "draw_index",
-    BuiltIn.ViewIndex: "view_index",
-    BuiltIn.FragDepth: "frag_depth",
-    BuiltIn.FrontFacing: "front_facing",
-    BuiltIn.SampleIndex: "sample_index",
-    BuiltIn.SampleMask: "sample_mask",
-    BuiltIn.PrimitiveIndex: "primitive_index",
-    BuiltIn.GlobalInvocationId: "global_invocation_id",
-    BuiltIn.LocalInvocationId: "local_invocation_id",
-    BuiltIn.LocalInvocationIndex: "local_invocation_index",
-    BuiltIn.WorkGroupId: "workgroup_id",
-    BuiltIn.NumWorkGroups: "num_workgroups",
-    BuiltIn.NumSubgroups: "num_subgroups",
-    BuiltIn.SubgroupId: "subgroup_id",
-    BuiltIn.SubgroupSize: "subgroup_size",
-    BuiltIn.SubgroupInvocationId: "subgroup_invocation_id",
-}
-_EXTENSIONS = (BuiltIn.ClipDistances, BuiltIn.DrawIndex, BuiltIn.PrimitiveIndex)
 _ABSENT_INPUTS = {
     (ShaderStage.Fragment, BuiltIn.ClipDistances),
     (ShaderStage.Vertex, BuiltIn.SubgroupSize),
@@ -62,7 +40,7 @@ _LANE_MASK = (
 
 
 def built_in_attribute(out: Output, built_in: BuiltIn) -> str:
-    if built_in in _EXTENSIONS:
+    if built_in in BUILT_IN_EXTENSIONS:
         out.enable(BUILT_IN_NAMES[built_in])
     return f"@builtin({BUILT_IN_NAMES[built_in]})"
 

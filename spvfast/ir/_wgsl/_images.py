@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 from .._inference.images import image_of
-from .._nodes.enums import AtomicFunction, ImageDimension, ImageQueryKind
+from .._nodes.enums import ImageDimension, ImageQueryKind
 from .._nodes.expressions import ImageLoad, ImageQuery, ImageSample, Operand
 from .._nodes.statements import ImageAtomic, ImageStore
 from .._nodes.types import Image, Type, f32, vec4f
+from .._wgsl_words import ATOMIC_NAMES
 from ._globals import is_depth
 from ._scope import Scope
 from ._text import Term, binary, call, lacks
 
-ATOMIC_NAMES = {
-    AtomicFunction.Add: "Add",
-    AtomicFunction.Subtract: "Sub",
-    AtomicFunction.And: "And",
-    AtomicFunction.ExclusiveOr: "Xor",
-    AtomicFunction.InclusiveOr: "Or",
-    AtomicFunction.Min: "Min",
-    AtomicFunction.Max: "Max",
-}
 _OFFSETS = range(-8, 8)
 
 

@@ -12,8 +12,8 @@ from .._nodes.bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, L
 from .._nodes.module import EntryPoint, FunctionArgument
 from .._nodes.types import Struct, Type, component_count, part_count, part_type, vec4f
 from .._validation.interface import BUILT_INS, must_be_flat
-from ._built_ins import BUILT_IN_NAMES, BuiltInInputs, built_in_attribute
-from ._names import KEYWORDS
+from .._wgsl_words import BUILT_IN_NAMES, KEYWORDS
+from ._built_ins import BuiltInInputs, built_in_attribute
 from ._output import Output
 from ._point_size import is_always_one
 from ._scope import Scope

@@ -26,7 +26,7 @@ from .._nodes.types import (
     round_up,
     u32,
 )
-from ._names import KEYWORDS
+from .._wgsl_words import KEYWORDS
 from ._output import Output, array_type, check_size
 from ._places import AtomicCell, Elements, Form, Members, Rows, Scattered
 from ._text import lacks

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._nodes.enums import MathFunction, ScalarKind
 from .._nodes.expressions import Math
 from .._nodes.types import Matrix, Scalar, Struct, Type, Vector, component_count, f16, f32, scalar_of, shaped
-from ._names import math_name
+from .._wgsl_words import math_name
 from ._operators import components, run_time_operands
 from ._scope import Scope
 from ._text import Term, binary, call, lacks

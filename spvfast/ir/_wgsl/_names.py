@@ -5,26 +5,10 @@ from __future__ import annotations
 import re
 
 from .._namer import NameKey, Namer
-from .._nodes.enums import MathFunction, StorageFormat
+from .._nodes.enums import StorageFormat
 from .._nodes.module import Module
+from .._wgsl_words import KEYWORDS, MATH_FUNCTIONS
 
-_KEYWORDS = """
-    alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if
-    let loop override requires return struct switch true var while
-"""
-_RESERVED = """
-    NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become binding_array cast
-    catch class co_await co_return co_yield coherent column_major common compile compile_fragment concept const_cast
-    consteval constexpr constinit crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit
-    export extends extern external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl
-    implements import inline instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut
-    mutable namespace new nil noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of
-    operator package packoffset partition pass patch pixelfragment precise precision premerge priv protected pub public
-    readonly ref regardless register reinterpret_cast require resource restrict self set shared sizeof smooth snorm
-    static static_assert static_cast std subroutine super target template this thread_local throw trait try type
-    typedef typeid typename typeof union unless unorm unsafe unsized use using varying virtual volatile wgsl where with
-    writeonly yield
-"""
 # A declaration may hide these, but then the printed code could not use them.
 _PREDECLARED = """
     bool array atomic ptr sampler sampler_comparison function private workgroup uniform storage immediate read write
@@ -41,21 +25,14 @@ _PREDECLARED = """
     coopLoadT coopStore coopStoreT coopMultiplyAdd coop_mat8x8 coop_mat16x16 texture_1d texture_2d texture_2d_array
     texture_3d texture_cube texture_cube_array texture_multisampled_2d texture_depth_2d texture_depth_2d_array
     texture_depth_cube texture_depth_cube_array texture_depth_multisampled_2d texture_external texture_storage_1d
-    texture_storage_2d texture_storage_2d_array texture_storage_3d
+    texture_storage_2d texture_storage_2d_array texture_storage_3d binding_array
 """
 
 
-def math_name(function: MathFunction) -> str:
-    """What WGSL calls a function, if it has it."""
-    return "smoothstep" if function is MathFunction.SmoothStep else function.name[0].lower() + function.name[1:]
-
-
-KEYWORDS = frozenset((_KEYWORDS + _RESERVED).split())
-_NOT_IN_WGSL = ("NMin", "NMax", "NClamp", "FloorMod", "Outer", "Inverse")
 BUILT_INS = frozenset(
     {
         *_PREDECLARED.split(),
-        *(math_name(function) for function in MathFunction if function.name not in _NOT_IN_WGSL),
+        *MATH_FUNCTIONS,
         *(texel_format.name.lower() for texel_format in StorageFormat),
         *(f"{kind}{bits}" for kind in "fiu" for bits in (16, 32, 64)),
         *(f"vec{size}" for size in "234"),

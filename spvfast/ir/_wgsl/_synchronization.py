@@ -6,7 +6,7 @@ from .._nodes import statements as s
 from .._nodes.enums import CollectiveOperation, GatherMode, SubgroupOperation
 from .._nodes.types import Type, Vector, bool_, component_count, scalar_of, shaped, u32
 from .._validation.statement_rules import compare_exchange_result
-from ._images import ATOMIC_NAMES
+from .._wgsl_words import ATOMIC_NAMES
 from ._math import from_built_in_struct
 from ._memory import load
 from ._scope import Scope

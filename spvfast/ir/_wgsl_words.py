@@ -1,0 +1,67 @@
+"""WGSL's words for what the IR has, which its printer and its reader share."""
+
+from __future__ import annotations
+
+from ._nodes.bindings import BuiltIn
+from ._nodes.enums import AtomicFunction, MathFunction
+
+_KEYWORDS = """
+    alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if
+    let loop override requires return struct switch true var while
+"""
+_RESERVED = """
+    NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast
+    catch class co_await co_return co_yield coherent column_major common compile compile_fragment concept const_cast
+    consteval constexpr constinit crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit
+    export extends extern external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl
+    implements import inline instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut
+    mutable namespace new nil noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of
+    operator package packoffset partition pass patch pixelfragment precise precision premerge priv protected pub public
+    readonly ref regardless register reinterpret_cast require resource restrict self set shared sizeof smooth snorm
+    static static_assert static_cast std subroutine super target template this thread_local throw trait try type
+    typedef typeid typename typeof union unless unorm unsafe unsized use using varying virtual volatile wgsl where with
+    writeonly yield
+"""
+
+
+def math_name(function: MathFunction) -> str:
+    """What WGSL calls a function, if it has it."""
+    return "smoothstep" if function is MathFunction.SmoothStep else function.name[0].lower() + function.name[1:]
+
+
+KEYWORDS = frozenset((_KEYWORDS + _RESERVED).split())
+_NOT_IN_WGSL = ("NMin", "NMax", "NClamp", "FloorMod", "Outer", "Inverse")
+MATH_FUNCTIONS = {math_name(function): function for function in MathFunction if function.name not in _NOT_IN_WGSL}
+ATOMIC_NAMES = {
+    AtomicFunction.Add: "Add",
+    AtomicFunction.Subtract: "Sub",
+    AtomicFunction.And: "And",
+    AtomicFunction.ExclusiveOr: "Xor",
+    AtomicFunction.InclusiveOr: "Or",
+    AtomicFunction.Min: "Min",
+    AtomicFunction.Max: "Max",
+}
+BUILT_IN_NAMES = {
+    BuiltIn.Position: "position",
+    BuiltIn.ClipDistances: "clip_distances",
+    BuiltIn.VertexIndex: "vertex_index",
+    BuiltIn.InstanceIndex: "instance_index",
+    BuiltIn.DrawIndex: "draw_index",
+    BuiltIn.ViewIndex: "view_index",
+    BuiltIn.FragDepth: "frag_depth",
+    BuiltIn.FrontFacing: "front_facing",
+    BuiltIn.SampleIndex: "sample_index",
+    BuiltIn.SampleMask: "sample_mask",
+    BuiltIn.PrimitiveIndex: "primitive_index",
+    BuiltIn.GlobalInvocationId: "global_invocation_id",
+    BuiltIn.LocalInvocationId: "local_invocation_id",
+    BuiltIn.LocalInvocationIndex: "local_invocation_index",
+    BuiltIn.WorkGroupId: "workgroup_id",
+    BuiltIn.NumWorkGroups: "num_workgroups",
+    BuiltIn.NumSubgroups: "num_subgroups",
+    BuiltIn.SubgroupId: "subgroup_id",
+    BuiltIn.SubgroupSize: "subgroup_size",
+    BuiltIn.SubgroupInvocationId: "subgroup_invocation_id",
+}
+BUILT_IN_EXTENSIONS = (BuiltIn.ClipDistances, BuiltIn.DrawIndex, BuiltIn.PrimitiveIndex)
+"""The built-ins that need an `enable` of their own name."""
