@@ -12,7 +12,7 @@ from .operators import cast
 from .types import MATRICES, VECTORS, check_constructible
 from .values import ABSTRACT_FLOAT, ABSTRACT_INT, Constant, Value, adapted, converted, unified, with_scalar
 
-_MAX_ZERO_CONSTANT = 65532
+_MAX_ZERO_CONSTANT = 4 * 65532
 """A zero value of more bytes is no constant, since it may have more parts than a literal can."""
 
 

@@ -41,7 +41,7 @@ class Declarations:
         value = constant_value(self.reader, node)
         constant = Constant(value.literal, value.is_abstract, node.name if not value.is_abstract else value.name)
         if not constant.is_abstract:
-            constant.node = self.reader.code.named(constant)
+            constant.node = value.node if isinstance(value.node, ir.ZeroValue) else self.reader.code.named(constant)
         return constant
 
     def _override(self, node: syntax.Variable) -> Meaning:
@@ -71,7 +71,7 @@ class Declarations:
             space,
             ty,
             self._binding(space, found),
-            value.literal if isinstance(value, Constant) else None,
+            value.as_initializer if isinstance(value, Constant) else None,
             ir.StorageAccess.LOAD if space is _Space.Storage and not is_writable else ir.StorageAccess.READ_WRITE,
             ir.MemoryDecorations(sum(flag for name, flag in _MEMORY.items() if name in found)),
         )

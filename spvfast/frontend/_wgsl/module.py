@@ -130,6 +130,8 @@ class _Reader:
         message = str(error)
         if place := re.search(rf" at {re.escape(self._source.file)}:(\d+):(\d+)", message):
             text = re.sub(r", (expression \d+ \(\w+\)|\w+ statement)", "", message.replace(place[0], ""))
+            if "is out of scope" in text:
+                text = "this `continuing` block uses a value that a `continue` can skip; declare it before that"
             fault = Fault.of(error, self._source.offset(int(place[1]), int(place[2])))
             return Fault(fault.at, text, fault.kind)
         name = re.match(r"(?:function|entry point) '(\w+)'", message)

@@ -120,7 +120,9 @@ def _vote(fun: ir.RelationalFunction, code: Code, arguments: Arguments) -> Value
 def _bitcast(code: Code, arguments: Arguments) -> Value:
     (value,), ty = arguments.all(1), arguments.template
     assert ty is not None
-    value = concrete(adapted(value, ir.u32) if ir.scalar_of(ty) is ir.u32 else value)
+    if isinstance(value, Constant) and value.is_abstract and ir.scalar_of(value.ty) is ABSTRACT_INT:
+        value = adapted(value, ir.i32 if min(components(value)) < 0 else ir.u32)
+    value = concrete(value)
     make = partial(ir.As, ty=ty, bitcast=True)
     try:
         return code.apply(make, value)

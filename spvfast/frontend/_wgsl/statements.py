@@ -149,7 +149,8 @@ class Statements:
         check_constructible(ty, "a variable in a function")
         # The IR sets a variable once for each call, which is enough unless a loop declares it again.
         is_set_once = not self._in_loop and (value is None or (isinstance(value, Constant) and not value.name))
-        variable = code.variable(node.name, ty, value.literal if is_set_once and isinstance(value, Constant) else None)
+        init = value.as_initializer if is_set_once and isinstance(value, Constant) else None
+        variable = code.variable(node.name, ty, init)
         if not is_set_once:
             code.store(variable, value or Value(ty, code.leaf(ir.ZeroValue(ty), ty)))
         return variable

@@ -49,6 +49,11 @@ class Constant(Value):
         self.node: ir.Expression | None = None
         """What stands for it in a function, once that is known."""
 
+    @property
+    def as_initializer(self) -> ir.Literal | None:
+        """The ``init`` of a variable that starts as it. The IR's variables start as zero without one."""
+        return None if isinstance(self.node, ir.ZeroValue) else self.literal
+
     def __str__(self) -> str:
         return abstract_names(str(self.ty)) if self.is_abstract else spelled(self.ty)
 
