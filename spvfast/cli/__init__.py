@@ -23,6 +23,7 @@ _COMMANDS = {
     "reflect": ("_reflect", "show a shader's interface"),
     "check": ("_check", "check that stages work together, and show their pipeline layout"),
     "harden": ("_harden", "add bounds checks and other guards to a shader"),
+    "compile": ("_compile", "compile WGSL to a module"),
     "wgsl": ("_wgsl", "translate a shader to WGSL"),
     "dis": ("_dis", "show a module as assembly text"),
     "as": ("_as", "make a module of assembly text"),

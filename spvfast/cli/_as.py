@@ -7,7 +7,7 @@ from ._batch import Job, Product, Source, add_file_arguments, run_job
 from ._io import read_input
 
 # The newest minor version of SPIR-V 1 that each environment takes.
-_ENVIRONMENTS = {
+ENVIRONMENTS = {
     **{f"spv1.{minor}": minor for minor in range(7)},
     "vulkan1.0": 0,
     "vulkan1.1": 3,
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file_arguments(parser, default="out.spv", pattern="**/*.spvasm")
     parser.add_argument(
         "--target-env",
-        choices=_ENVIRONMENTS,
+        choices=ENVIRONMENTS,
         metavar="ENVIRONMENT",
         help="sets the version; default: what the header comment says, else the newest. One of: %(choices)s",
     )
@@ -48,6 +48,6 @@ class _Assemble(Job):
 
     def make(self, source: Source) -> Product:
         arguments, data = self._arguments, read_input(source.path)
-        version = (1, _ENVIRONMENTS[arguments.target_env]) if arguments.target_env else None
+        version = (1, ENVIRONMENTS[arguments.target_env]) if arguments.target_env else None
         text = data.decode(errors="surrogateescape") if arguments.keep_bytes else data
         return Product(assemble(text, version, arguments.preserve_numeric_ids).to_bytes())

@@ -83,6 +83,8 @@ def complain(error: BaseException, path: str | None = None) -> None:
     """Tell of an error. `path` is blamed unless the error names a file itself."""
     if isinstance(error, OSError) and error.strerror:
         tell(error.strerror, error.filename or path)
+    elif hasattr(error, "excerpt"):  # It starts with its file, line and column, as editors expect, and is safe to show.
+        write_error(f"{error}\n")
     else:
         tell(str(error) or "out of memory", getattr(error, "input_path", path))
 

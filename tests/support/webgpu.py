@@ -76,7 +76,7 @@ def _targets(outputs):
 def _with_zeroed_workgroup_memory(text, entry_point):
     """WGSL promises it, but the package turns it off in naga."""
     with_atomics = "|".join(["atomic", *re.findall(r"struct (\w+) \{[^}]*atomic", text)])
-    plain = re.findall(rf"var<workgroup> (\w+): (?!.*\b(?:{with_atomics})\b)(.*);", text)
+    plain = re.findall(rf"var<workgroup> (\w+) ?: (?!.*\b(?:{with_atomics})\b)(.*);", text)
     zeroing = "".join(f"{name} = {ty}();" for name, ty in plain)
     return re.sub(rf"fn {entry_point}\([^{{]*{{", lambda head: f"{head[0]} {zeroing} workgroupBarrier();", text)
 
@@ -103,7 +103,7 @@ def _bound(text, binding, resource):
         return {"sampler": {"type": kind}}, device().create_sampler(**resource)
     data = np.ascontiguousarray(resource if isinstance(resource, np.ndarray) else resource.data).tobytes()
     kind = "uniform" if isinstance(resource, Uniform) else "storage"
-    if re.search(rf"@binding\({binding}\)\s*var<storage(, read)?>", text):
+    if re.search(rf"@binding\({binding}\)[^;]*var<storage(, ?read)?>", text):
         kind = "read-only-storage"
     buffer = device().create_buffer_with_data(data=data, usage="UNIFORM|STORAGE|COPY_SRC")
     size = None if isinstance(resource, np.ndarray) else resource.size

@@ -62,7 +62,11 @@ class Source:
     def error(self, fault: Fault) -> Error:
         line, column = self.position(fault.at)
         error = WgslError(fault.message, self.file, line, column, self._excerpt(fault.at, line, column))
-        return error if fault.kind is WgslError else fault.kind(str(error))
+        if fault.kind is WgslError:
+            return error
+        other = fault.kind(str(error))
+        vars(other).update(vars(error))
+        return other
 
     def _excerpt(self, offset: int, line: int, column: int) -> str:
         before = "..." * (column - 1 > _CONTEXT) + self.text[offset - min(column - 1, _CONTEXT) : offset]
