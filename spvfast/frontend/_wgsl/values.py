@@ -178,7 +178,7 @@ def unified(values: Sequence[Value]) -> Sequence[Value]:
     results = [adapted(value, leaf_scalar(model.ty)) for value in values]
     for result in results:
         if result.is_abstract:
-            raise ValidationError(f"{result} and {model} cannot be brought to one type; convert one of them")
+            raise ValidationError(f"{model} and {result} cannot be brought to one type; convert one of them")
     return results
 
 

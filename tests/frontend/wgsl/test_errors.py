@@ -29,7 +29,7 @@ IN_A_FUNCTION = {
     "var v = vec2f(); §v.xy = v;": "a swizzle is a value",
     "§table[0] = 1;": "must be declared `read_write`",
     "var a: f32 = §1i;": "the value of `a` is i32; it must be f32, so convert it with f32(...)",
-    "var a = 1u; _ = a §* 0.5;": "AbstractFloat and u32 cannot be brought to one type",
+    "var a = 1u; _ = a §* 0.5;": "u32 and AbstractFloat cannot be brought to one type",
     "_ = vec2(1) §+ vec3(1);": "vec2<AbstractInt> and vec3<AbstractInt>",
     "var a: u32 = §-1;": "-1 is out of range for u32",
     "_ = 0x7fffffffffffffff §+ 1;": "out of range for AbstractInt",
@@ -117,7 +117,7 @@ def test_what_only_the_specification_refuses(text, need):
 def test_the_caret_stands_under_the_place_and_the_error_pickles():
     error = error_of("fn f() {\r\n\tlet 朝 = 1 + true;\r\n}")
     assert str(pickle.loads(pickle.dumps(error))).splitlines() == [
-        "a.wgsl:2:12: AbstractInt and bool cannot be brought to one type; convert one of them",
+        "a.wgsl:2:12: bool and AbstractInt cannot be brought to one type; convert one of them",
         "    2 |     let 朝 = 1 + true;",
         "      |                ^",
     ]

@@ -73,12 +73,12 @@ LONG_CHAIN = " else ".join(f"if out[0] == {n} {{ out[1] = {n * 2}; }}" for n in 
         ("fn min(a: i32) -> i32 { return -a; } struct vec2 { x: i32 }", "out[0] = min(vec2(3).x);", [-3, 6]),
         (
             "",
-            "var n = 0; loop { let m = n; if m == 1 { n++; continue; } out[0]++; n++; continuing { break if m == 3; } }",
+            "var n = 0; loop { let m = n; n++; if m == 1 { continue; } out[0]++; continuing { break if m == 3; } }",
             [8, 6],
         ),
         (
             "",
-            "switch u32(out[0]) { case 1, 2: { out[1] = 0; } case 4, default, 9 { break; } case 2 + 3 { out[1] = 1; } }",
+            "switch u32(out[0]) { case 1, 2: { out[1] = 0; } case 4, default, 9 {} case 2 + 3 { out[1] = 1; } }",
             [5, 1],
         ),
         ("", LONG_CHAIN + " else { out[1] = -1; }", [5, 10]),
@@ -197,7 +197,8 @@ def test_a_textured_triangle_with_a_discard():
             "CooperativeMatrixKHR",
         ),
         (
-            "@group(0) @binding(0) var t: binding_array<texture_2d<f32>, 4>; @group(0) @binding(1) var e: texture_external;"
+            "@group(0) @binding(0) var t: binding_array<texture_2d<f32>, 4>;"
+            "@group(0) @binding(1) var e: texture_external;"
             "@fragment fn f(@location(0) i: u32) -> @location(0) vec4f {"
             "return textureLoad(t[i], vec2(0), 0) + textureLoad(e, vec2(0)); }",
             "SampledImageArrayNonUniformIndexing",
