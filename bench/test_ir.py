@@ -60,6 +60,15 @@ def test_build_validate_write(race, in_variable):
     )
 
 
+def test_growth_of_a_rewrite(growth):
+    small, large = build(STATEMENTS, in_variable=True), build(10 * STATEMENTS, in_variable=True)
+
+    def copied(module):
+        return ir.dump(ir.rewrite(module, lambda b, site: None))
+
+    growth("IR: rewrite and dump ten times the statements", lambda: copied(small), lambda: copied(large), most=15)
+
+
 def test_growth(growth):
     growth(
         "IR: ten times the statements", lambda: compile_ours(STATEMENTS), lambda: compile_ours(10 * STATEMENTS), most=12

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from .. import ir
+from ..ir._building.rewriting import FunctionRewriter
 from ._bindings import Bound, is_external, targets_of
 from ._external_functions import PARAMS, PARTS, PLANE, operation
 from ._options import BindingTarget
 
 _Key = ir.NameKey
-_Body = tuple[ir.Statement, ...]
 
 
 def lower_external_textures(
@@ -57,14 +58,17 @@ class _Lowering:
             {handle: replace(v, ty=PLANE) for handle, v in module.global_variables.items() if is_external(v.ty)}
         )
         self.parts = {handle: self._split(handle) for handle, v in module.global_variables.items() if is_external(v.ty)}
-        self.functions = ir.Arena[ir.Function]()
         needed = dict.fromkeys(
             _operation_of(function, node)
             for function in info.functions + info.entry_points
-            for node, uses in zip(function.function.expressions, function.use_counts, strict=True)
-            if uses
+            for handle, node in function.function.expressions.items()
+            if function.use_counts[handle] or handle in function.function.named_expressions
         )
-        self.operations = {function: self.functions.append(function) for function in needed if function}
+        functions = ir.Arena[ir.Function]()
+        self._operations = {function: functions.append(function) for function in needed if function}
+        start = replace(module, global_variables=self._globals, functions=functions, entry_points=ir.Arena())
+        self._builder = ir.Builder(start)
+        self._lowered = self._builder.finish()
 
     def _split(self, handle: ir.Handle[ir.GlobalVariable]) -> list[ir.Handle[ir.GlobalVariable]]:
         plane = self._globals[handle]
@@ -73,18 +77,46 @@ class _Lowering:
 
     def moved(self, function: int) -> ir.Handle[ir.Function]:
         """The operations come first, since a callee must precede its callers."""
-        return self.functions.handles[len(self.operations) + function]
+        return self._lowered.functions.handles[len(self._operations) + function]
 
     def run(self) -> ir.Module:
         for info in self._info.functions:
-            self.functions.append(_FunctionLowering(self, info).run())
-        entry_points = ir.Arena(
-            replace(entry_point, function=_FunctionLowering(self, info).run())
-            for entry_point, info in zip(self._module.entry_points, self._info.entry_points, strict=True)
-        )
-        return replace(
-            self._module, global_variables=self._globals, functions=self.functions, entry_points=entry_points
-        )
+            self._lowered.functions.append(self._function(info))
+        for entry_point, info in zip(self._module.entry_points, self._info.entry_points, strict=True):
+            self._lowered.entry_points.append(replace(entry_point, function=self._function(info, entry_point)))
+        return self._lowered
+
+    def _function(self, info: ir.FunctionInfo, entry_point: ir.EntryPoint | None = None) -> ir.Function:
+        arguments = list[ir.FunctionArgument]()
+        for argument in info.function.arguments:
+            arguments += [replace(argument, ty=ty) for ty in PARTS.values()] if is_external(argument.ty) else [argument]
+        visit = partial(self._visit, _argument_positions(info.function))
+        return FunctionRewriter(self._builder, info, visit, entry_point, tuple(arguments)).run()
+
+    def _visit(self, positions: list[int], b: ir.Builder, site: ir.Site) -> Any:
+        node = site.node
+        if isinstance(node, ir.ArgumentRef):
+            site.keep(index=positions[node.index])
+        elif isinstance(node, ir.Call):
+            site.remove()
+            result = b.lookup(self.moved(node.function))(*self._passed(positions, site))
+            return None if node.result is None else result
+        elif function := _operation_of(site.info, node):
+            *arguments, last = self._passed(positions, site)
+            last = last.astype(ir.u32) if isinstance(node, ir.ImageLoad) else last
+            return b.lookup(self._operations[function])(*arguments, last)
+        return None
+
+    def _passed(self, positions: list[int], site: ir.Site) -> Iterator[ir.Value]:
+        """The operands, with each external texture as its parts. SPIR-V cannot pass the parameters by pointer."""
+        for handle in ir.operands(site.node):
+            node = site.info.function.expressions[handle]
+            if not is_external(site.info.types[handle]):
+                yield site.value(handle)
+            elif isinstance(node, ir.GlobalRef):
+                yield from map(self._builder.lookup, self.parts[node.variable])
+            elif isinstance(node, ir.ArgumentRef):
+                yield from map(self._builder._argument, range(*positions[node.index : node.index + 2]))
 
     def new_key(self, key: Any) -> ir.NameKey | None:
         """The key in the lowered module of what `key` names, or None if that is gone."""
@@ -99,94 +131,3 @@ class _Lowering:
         if isinstance(key, _Key.Function | _Key.FunctionLocal):
             return replace(key, function=self.moved(key.function))
         return None if isinstance(key, _Key.GlobalVariable) and key.variable in self.parts else key
-
-
-class _FunctionLowering:
-    """Copies one function into a new arena, since a call must come between what its operands and its users emit."""
-
-    def __init__(self, lowering: _Lowering, info: ir.FunctionInfo) -> None:
-        self._lowering, self._info = lowering, info
-        self._nodes = info.function.expressions
-        self._positions = _argument_positions(info.function)
-        self._arena = ir.ExpressionArena()
-        self._copies: dict[int, ir.Operand] = {}
-
-    def run(self) -> ir.Function:
-        function, arguments = self._info.function, list[ir.FunctionArgument]()
-        for argument in function.arguments:
-            arguments += [replace(argument, ty=ty) for ty in PARTS.values()] if is_external(argument.ty) else [argument]
-        body = self._block(function.body)
-        precise = frozenset(self._copies[h] for h in function.precise_expressions if h in self._copies)
-        named = {self._copies[h]: name for h, name in function.named_expressions.items() if h in self._copies}
-        return replace(
-            function,
-            arguments=tuple(arguments),
-            expressions=self._arena,
-            body=body,
-            named_expressions=named,
-            precise_expressions=precise,
-        )
-
-    def _copy(self, handle: ir.Operand) -> ir.Operand:
-        """The new handle of an operand. One that no Emit covers is copied when it is first met."""
-        if handle not in self._copies:
-            node = self._nodes[handle]
-            if isinstance(node, ir.ArgumentRef):
-                node = ir.ArgumentRef(self._positions[node.index])
-            self._copies[handle] = self._arena.append(node)
-        return self._copies[handle]
-
-    def _emit(self, node: ir.Expression, out: list[ir.Statement]) -> ir.Operand:
-        handle = self._arena.append(node)
-        out.append(ir.Emit(handle, handle + 1))
-        return handle
-
-    def _passed(self, handle: ir.Operand, out: list[ir.Statement]) -> list[ir.Operand]:
-        """What a call passes for an operand. The parameters go by value, as SPIR-V cannot pass a uniform pointer."""
-        node = self._nodes[handle]
-        if not is_external(self._info.types[handle]):
-            return [self._copy(handle)]
-        if isinstance(node, ir.ArgumentRef):
-            return [self._arena.append(ir.ArgumentRef(self._positions[node.index] + i)) for i in range(len(PARTS))]
-        assert isinstance(node, ir.GlobalRef)
-        *planes, params = (self._arena.append(ir.GlobalRef(part)) for part in self._lowering.parts[node.variable])
-        return [*planes, self._emit(ir.Load(params), out)]
-
-    def _expression(self, handle: int, out: list[ir.Statement]) -> None:
-        node: Any = self._nodes[handle]
-        function = _operation_of(self._info, node)
-        if function is None:
-            self._copies[handle] = self._emit(ir.map_operands(node, self._copy), out)
-        elif self._info.use_counts[handle]:
-            arguments = [part for operand in ir.operands(node) for part in self._passed(operand, out)]
-            if isinstance(node, ir.ImageLoad):
-                arguments[-1] = self._emit(ir.As(arguments[-1], ir.vec2u), out)
-            result = self._copies[handle] = self._arena.append(ir.Result(self._info.types[handle]))
-            out.append(ir.Call(self._lowering.operations[function], tuple(arguments), result))
-
-    def _block(self, body: _Body) -> _Body:
-        out: list[ir.Statement] = []
-        for statement in body:
-            if isinstance(statement, ir.Emit):
-                for handle in range(statement.start, statement.stop):
-                    if type(self._nodes[handle]) not in ir.ALWAYS_AVAILABLE:
-                        self._expression(handle, out)
-            elif isinstance(statement, ir.Call):
-                arguments = tuple(part for operand in statement.arguments for part in self._passed(operand, out))
-                result = None if statement.result is None else self._copy(statement.result)
-                out.append(ir.Call(self._lowering.moved(statement.function), arguments, result))
-            else:
-                # Blocks first: a loop's condition is computed within them.
-                out.append(ir.map_operands(self._with_lowered_blocks(statement), self._copy))
-        return tuple(out)
-
-    def _with_lowered_blocks(self, statement: ir.Statement) -> ir.Statement:
-        blocks = [self._block(block) for block in ir.blocks(statement)]
-        if isinstance(statement, ir.If):
-            return ir.If(statement.condition, *blocks)
-        if isinstance(statement, ir.Loop):
-            return ir.Loop(blocks[0], blocks[1], statement.break_if)
-        if isinstance(statement, ir.Switch):
-            cases = (replace(case, body=body) for case, body in zip(statement.cases, blocks, strict=True))
-            return ir.Switch(statement.selector, tuple(cases))
-        return ir.Block(*blocks) if blocks else statement

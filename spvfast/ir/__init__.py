@@ -6,7 +6,9 @@ from .._support.lazy import keep_former_module as _keep_former_module
 from .._support.lazy import lazy_names as _lazy_names
 from ._building.builder import Builder
 from ._building.functions import Callee
+from ._building.rewriting import Site, rewrite
 from ._building.values import Place, Value
+from ._dump import dump
 from ._inference.math import frexp_result, modf_result
 from ._inference.typifier import Typifier
 from ._namer import ExternalTextureNameKey, NameKey, Namer
@@ -318,6 +320,7 @@ __all__ = [
     "ScalarKind",
     "Select",
     "ShaderStage",
+    "Site",
     "SourceLine",
     "Splat",
     "Statement",
@@ -348,6 +351,7 @@ __all__ = [
     "bool_",
     "compare_exchange_result",
     "component_count",
+    "dump",
     "f16",
     "f32",
     "f64",
@@ -367,6 +371,7 @@ __all__ = [
     "part_count",
     "part_type",
     "required_layout",
+    "rewrite",
     "scalar_of",
     "shaped",
     "struct",

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from difflib import get_close_matches
 from itertools import count
 from typing import Any
 
@@ -10,36 +12,47 @@ from spvfast.errors import ValidationError
 
 from .._inference.operators import expect, expect_instance
 from .._nodes import expressions as e
+from .._nodes.arena import Arena, Handle
 from .._nodes.bindings import ResourceBinding
 from .._nodes.enums import AddressSpace, BlockLayout, MemoryDecorations, StorageAccess
 from .._nodes.layout import is_device_address
-from .._nodes.module import Constant, GlobalVariable, Module, Override
+from .._nodes.module import Constant, GlobalVariable, Module, Override, growable_copy
 from .._nodes.statements import SourceLine
-from .._nodes.types import Pointer, Scalar, Struct, Type, is_count, plain_int
+from .._nodes.types import Pointer, Scalar, Type, is_count, plain_int
 from .._validation.module import check_global, validate
 from .._validation.statement_rules import STATEMENT_RULES
 from .emitter import Emitter
+from .functions import Callee
 from .math import MathMethods
 from .meshes import MeshMethods
 from .operations import OperationMethods
+from .packing import PackingMethods
 from .rays import RayMethods
 from .values import Operable, Place, Value
 
 
-class Builder(MeshMethods, RayMethods, MathMethods, OperationMethods):
+class Builder(MeshMethods, RayMethods, MathMethods, PackingMethods, OperationMethods):
     """Builds a :class:`Module`. Each call checks its operands, and raises ValidationError if they are wrong.
 
     Declare resources, then functions and entry points in ``with`` blocks, then call :meth:`finish`. A resource with
     no ``binding`` gets the lowest that is free in its ``group``.
+
+    Given a ``module``, it adds to a copy of that, whose globals and functions :meth:`lookup` finds.
     """
 
-    def __init__(self, *, block_layout: BlockLayout = BlockLayout.Standard) -> None:
-        self._module = Module(block_layout=block_layout)
+    def __init__(self, module: Module | None = None, *, block_layout: BlockLayout = BlockLayout.Standard) -> None:
+        if module is None:
+            self._module = Module(block_layout=block_layout)
+        else:
+            validate(module)
+            self._module = replace(growable_copy(module), block_layout=max(module.block_layout, block_layout))
         self._emitter = Emitter(self._module)
-        self._bindings: set[ResourceBinding] = set()
+        self._bindings: set[ResourceBinding | None] = set()
         self._lowest_free: dict[int, int] = {}
-        self._override_ids: set[int] = set()
+        self._override_ids = {override.id for override in self._module.overrides}
         self._unseen_ids = count()
+        for handle in self._module.global_variables.handles:
+            self._register(handle)
 
     def finish(self) -> Module:
         """The module, validated."""
@@ -75,12 +88,45 @@ class Builder(MeshMethods, RayMethods, MathMethods, OperationMethods):
             check_global(variable, self._module.block_layout)
         except ValidationError as error:
             self._emitter.fail(f"global {name!r}: {error}")
-        if variable.binding:
-            self._bindings.add(variable.binding)
-        node = e.GlobalRef(self._module.global_variables.append(variable))
-        if not variable.access & StorageAccess.LOAD:
-            self._emitter.write_only.add(node.variable)
-        return self._emitter.portable(node, ty, None if space is AddressSpace.Handle else Place)
+        handle = self._module.global_variables.append(variable)
+        self._register(handle)
+        return self._global_value(handle)
+
+    def _register(self, handle: Handle[GlobalVariable]) -> None:
+        variable = self._module.global_variables[handle]
+        self._bindings.add(variable.binding)
+        if variable.space is AddressSpace.Storage and not variable.access & StorageAccess.LOAD:
+            self._emitter.write_only.add(handle)
+
+    def _global_value(self, handle: Handle[GlobalVariable]) -> Value:
+        variable = self._module.global_variables[handle]
+        kind = None if variable.space is AddressSpace.Handle else Place
+        return self._emitter.portable(e.GlobalRef(handle), variable.ty, kind)
+
+    def lookup(self, key: str | tuple[int, int] | Handle[Any]) -> Any:
+        """A global, constant or override of the module as a value, or one of its functions as a :class:`Callee`.
+
+        ``key`` is its name or its handle, or for a resource ``(group, binding)``.
+        """
+        module, emitter = self._module, self._emitter
+        arenas: list[Arena[Any]] = [module.global_variables, module.constants, module.overrides, module.functions]
+        found = [(arena, handle) for arena in arenas for handle in _matches(arena, key)]
+        if not found:
+            names = [item.name for arena in arenas for item in arena if item.name]
+            similar = get_close_matches(key, names) if isinstance(key, str) else []
+            emitter.fail(f"the module has nothing for {key!r}" + (f"; did you mean {similar[0]!r}?" if similar else ""))
+        if len(found) > 1:
+            emitter.fail(f"the module has {len(found)} things for {key!r}; give the handle of one")
+        ((arena, handle),) = found
+        if arena is module.global_variables:
+            return self._global_value(handle)
+        if arena is module.functions:
+            callee = Callee(emitter, arena[handle].name, ())
+            callee.handle = handle
+            return callee
+        return emitter.portable(
+            (e.ConstantRef if arena is module.constants else e.OverrideRef)(handle), arena[handle].ty
+        )
 
     def storage(
         self,
@@ -170,12 +216,7 @@ class Builder(MeshMethods, RayMethods, MathMethods, OperationMethods):
 
     def make(self, ty: Type, /, *parts: Operable, **members: Operable) -> Value:
         """A vector, matrix, array or struct from its parts, which a struct may name. A scalar fills a vector."""
-        if members:
-            names = [member.name for member in ty.members[len(parts) :]] if isinstance(ty, Struct) else []
-            if set(names) != set(members):
-                self._emitter.fail(f"{ty} needs the members {names} here, but is given {list(members)}")
-            parts += tuple(members[str(name)] for name in names)
-        return self._emitter.compose(ty, parts)
+        return self._emitter.make(ty, parts, members)
 
     def let(self, name: str, value: Operable) -> Value:
         """``value`` as it is now, under a name that debuggers and WGSL show."""
@@ -194,3 +235,11 @@ class Builder(MeshMethods, RayMethods, MathMethods, OperationMethods):
             emitter.fail(f"{ty} is no device address; only what is behind one has one, and a bare matrix does not")
         emitter.handle(place)
         return emitter.wrap(pointer)
+
+
+def _matches(arena: Arena[Any], key: object) -> list[Handle[Any]]:
+    if isinstance(key, Handle):
+        return [key] if arena.owns(key) else []
+    if isinstance(key, tuple) and len(key) == 2:
+        return [handle for handle, item in arena.items() if getattr(item, "binding", None) == ResourceBinding(*key)]
+    return [handle for handle, item in arena.items() if isinstance(key, str) and item.name == key]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import replace
 from typing import Any
 
@@ -46,13 +47,12 @@ from .._validation.module import OVERRIDE_NODES
 from .._validation.statement_rules import STATEMENT_RULES
 from .elements import Elements
 from .recorder import Recorder
-from .values import Composite, Operable, Place, Scope, Value
+from .values import PYTHON_TYPES, Composite, Operable, Place, Scope, Untyped, Value, has_type
 
 _NOWHERE = Scope(None)
 _NO_HANDLE: Operand = Handle(-1)
 _MULTIPLY = BinaryOperator.Multiply
 _READ_AT_ONCE = frozenset({Scalar, Vector, Pointer})
-_PYTHON_TYPES: dict[type, Scalar] = {bool: bool_, int: i32, float: f32}
 
 
 class NoSuchPart(ValidationError, AttributeError):
@@ -68,6 +68,9 @@ def _as(kind: type[Value], value: Value) -> Value:
 class Emitter(Recorder):
     """Makes the expressions and the simple statements of whichever function is open."""
 
+    is_for_constants = False
+    """Whether it belongs to no builder, so that its values are good in every one."""
+
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.write_only: set[Handle[GlobalVariable]] = set()
@@ -75,7 +78,7 @@ class Emitter(Recorder):
     def begin(self, function: Function, label: str | None) -> None:
         """Start on ``function``, which errors call ``label``; with no label it is the scratch function."""
         super().begin(function, label)
-        self.elements = Elements(self)
+        self.elements = Elements(weakref.proxy(self))
 
     def wrap(self, handle: Operand) -> Value:
         """The value for an expression that has just been made."""
@@ -98,6 +101,8 @@ class Emitter(Recorder):
         if value._scope.owner is self:
             return value._handle
         if value._emitter is not self:
+            if value._emitter.is_for_constants and value._node is not None:
+                return self.leaf(value._node)
             self.fail(f"this {value.ty} was made by another builder")
         if value._node is None:
             if (variable := self.elements.variable_of(value)) is not None:
@@ -163,12 +168,14 @@ class Emitter(Recorder):
     def value(self, operand: Any, hint: Type | None = None) -> Value:
         """``operand`` as a value. A place is read; Python data takes the type ``hint`` if there is one."""
         if isinstance(operand, Value):
+            if type(operand) is Untyped and hint is not None and (scalar := scalar_of(hint)):
+                return operand._with_scalar(scalar)
             return self.load(self.handle(operand)) if type(operand) is Place else operand
         if hasattr(operand, "tolist"):
             operand = operand.tolist()
         if isinstance(operand, tuple | list):
             return self.compose(None if hint is None or isinstance(hint, Scalar) else hint, operand, hint)
-        ty = hint or _PYTHON_TYPES.get(type(operand))
+        ty = hint or PYTHON_TYPES.get(type(operand))
         if ty is None or type(operand) is Handle:
             self.fail(
                 f"the {type(operand).__name__} {operand!r} cannot be used; it must be a value, number or sequence"
@@ -212,18 +219,29 @@ class Emitter(Recorder):
             self.fail(f"{ty} has {count} parts, but {len(parts)} were given")
         return self.expression(e.Compose(ty, tuple(map(self.operand, parts, hints))))
 
+    def make(self, ty: Type, parts: tuple[Operable, ...], members: dict[str, Operable]) -> Value:
+        """As :meth:`compose`, with the last members of a struct given by name."""
+        if members:
+            names = [member.name for member in ty.members[len(parts) :]] if isinstance(ty, Struct) else []
+            if set(names) != set(members):
+                self.fail(f"{ty} needs the members {names} here, but is given {list(members)}")
+            parts += tuple(members[str(name)] for name in names)
+        return self.compose(ty, parts)
+
     def wrap_like(self, handle: Operand) -> Value:
         """As :meth:`wrap`, but a constant stays good in every function."""
         constant = self.typifier.constant(handle)
         return self.portable(constant, constant.ty) if constant else self.wrap(handle)
 
     def _vector_type(self, parts: Any, scalar: Type | None) -> Type:
-        values = [part.ty for part in parts if isinstance(part, Value)]
-        count = len(parts) - len(values) + sum(component_count(ty) or 1 for ty in values)
+        values = [part.ty for part in parts if has_type(part)]
+        count = sum(component_count(part.ty) or 1 if isinstance(part, Value) else 1 for part in parts)
         if values:
             scalar = scalar_of(values[0]) or values[0]
         elif scalar is None:
-            found = {self.value(part).ty for part in parts if not isinstance(part, int) or isinstance(part, bool)}
+            found = {
+                scalar_of(self.value(part).ty) for part in parts if not isinstance(part, int) or isinstance(part, bool)
+            }
             scalar = f32 if f32 in found else bool_ if bool_ in found else i32
         return self.checked(Vector, count, scalar)  # type: ignore[arg-type]
 
@@ -245,7 +263,9 @@ class Emitter(Recorder):
         return Value(self, self.scope, self._push(Binary(op, left._handle, second), ty), ty)
 
     def _operands(self, op: BinaryOperator, left: Any, right: Any) -> tuple[Operand, Operand]:
-        if isinstance(left, Value):
+        if type(left) is Untyped and not has_type(right):
+            left = self.value(left, self.common_type(left, right))
+        if isinstance(left, Value) and (type(left) is not Untyped or op in SHIFTS or not has_type(right)):
             first = self.operand(left)
             return first, self.operand(right, u32 if op in SHIFTS else self._scalar_beside(first))
         second = self.operand(right)
@@ -268,9 +288,11 @@ class Emitter(Recorder):
 
     def common_type(self, *operands: Any) -> Type:
         """The type for operands that must share one: that of the widest value, else what the Python data suggests."""
-        values = [operand.ty for operand in operands if isinstance(operand, Value)]
+        values = [operand.ty for operand in operands if has_type(operand)]
         types = values or [self.value(operand).ty for operand in operands if type(operand) is not int] or [i32]
-        ty = max(types, key=component_count)
+        ty = max(types, key=lambda ty: (component_count(ty), not values and scalar_of(ty) is f32))
+        if isinstance(ty, Scalar):
+            ty = shaped(ty, max([component_count(each.ty) for each in operands if type(each) is Untyped], default=1))
         lengths = [len(operand) for operand in operands if isinstance(operand, tuple | list)]
         return self.checked(shaped, ty, lengths[0]) if lengths and isinstance(ty, Scalar) else ty
 
@@ -280,7 +302,7 @@ class Emitter(Recorder):
         values = [self.value(argument) if isinstance(argument, Value) else argument for argument in arguments]
         alike = [value for value, same in zip(values, signature.alike(), strict=False) if same]
         ty = self.common_type(*(alike[:1] if fun is MathFunction.Outer else alike))
-        if not any(isinstance(value, Value) for value in alike) and not signature.domain.contains(ty):
+        if not any(map(has_type, alike)) and not signature.domain.contains(ty):
             others = (shaped(scalar, component_count(ty) or 1) for scalar in (f32, u32))
             ty = next(filter(signature.domain.contains, others), ty)
         hints = [ty, *(derive(ty) for derive in signature.others)] if signature.domain.contains(ty) else []
@@ -292,7 +314,7 @@ class Emitter(Recorder):
         count = exponent.tolist() if not isinstance(exponent, Value) and hasattr(exponent, "tolist") else exponent
         if type(count) not in (int, float):
             return self.math(MathFunction.Pow, base, exponent)
-        factor = self.value(base, f32)
+        factor = self.value(base, None if isinstance(base, Value) else f32)
         is_float = kind_of(factor.ty) is ScalarKind.Float
         is_whole = type(count) is int or (is_float and count.is_integer())
         if not (is_whole and kind_of(factor.ty) in NUMBERS):
@@ -313,6 +335,21 @@ class Emitter(Recorder):
             if value._place is not None:
                 return value._place
         self.fail(f"{value!r} is not a variable or a part of one; make a variable with b.var")
+
+    def argument(self, value: Operable, ty: Type) -> Operand:
+        """The expression for something that must be a ``ty``. For a pointer, that is the variable or element itself."""
+        if not isinstance(ty, Pointer) or (isinstance(value, Value) and value.ty is ty):
+            return self.operand(value, ty)
+        pointer = self.pointer(value)
+        # An element that holds a device address is wanted itself here, and not what lies behind it.
+        if isinstance(value, Value) and value.ty is ty.base and value._place is not None:
+            return value._place
+        return pointer
+
+    def value_or_place(self, handle: Operand) -> Value:
+        """What stands for an expression of any type: a place for a pointer, unless that is a device address."""
+        ty = self.types[handle]
+        return self.place(handle) if isinstance(ty, Pointer) and not ty.is_data else self.wrap_like(handle)
 
     def _is_write_only(self, pointer: Operand) -> bool:
         root = chain_root(self.nodes, pointer)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from .._inference.operators import expect
 from .._nodes import statements as s
@@ -18,8 +19,10 @@ from .._validation.module import check_local
 from .emitter import Emitter
 from .endless import LoopStudy
 from .opening import opens_block
-from .recorder import Body, OpenIf
-from .values import Operable, Value
+from .recorder import Body, OpenIf, ShortCircuit, closed
+from .values import Operable, Value, has_type
+
+_Condition: TypeAlias = "Operable | Callable[[], Operable]"
 
 
 @dataclass(slots=True)
@@ -58,6 +61,34 @@ class FlowMethods:
         emitter.checked(expect, "the condition", emitter.types[handle], bool_)
         return handle
 
+    def and_(self, first: _Condition, *others: _Condition) -> Value:
+        """Whether all are true. One that is a function is computed only if those before it are true.
+
+        So ``b.and_(i < a.size, lambda: a[i] > 0)`` never reads past the end.
+        """
+        return self._short_circuit(first, others, goes_on=True)
+
+    def or_(self, first: _Condition, *others: _Condition) -> Value:
+        """Whether any is true. One that is a function is computed only if those before it are false."""
+        return self._short_circuit(first, others, goes_on=False)
+
+    def _short_circuit(self, first: _Condition, others: tuple[_Condition, ...], *, goes_on: bool) -> Value:
+        emitter = self._emitter
+        so_far = emitter.wrap_like(self._condition(first() if callable(first) else first))
+        for other in others:
+            if not callable(other):
+                condition = emitter.wrap_like(self._condition(other))
+                so_far = so_far & condition if goes_on else so_far | condition
+                continue
+            test = emitter.handle(so_far if goes_on else ~so_far)
+            variable = emitter.leaf(LocalRef(emitter.function.local_variables.append(LocalVariable(None, bool_))))
+            emitter.current()
+            with emitter.block("if_") as block:
+                emitter.add(s.Store(variable, self._condition(other())))
+            emitter.add(ShortCircuit((s.Store(variable, emitter.handle(so_far)), s.If(test, block.body()))))
+            so_far = emitter.load(variable)
+        return so_far
+
     @opens_block
     def block(self) -> Iterator[None]:
         """A scope of its own."""
@@ -83,7 +114,7 @@ class FlowMethods:
         last = statements[end - 1] if end else None
         if not isinstance(last, OpenIf) or last.otherwise is not None:
             self._emitter.fail(f"b.{method} must come straight after b.if_ or b.elif_, with no call or store between")
-        prelude = tuple(statements[end:])
+        prelude = closed(statements[end:])
         del statements[end:]
         return last, prelude
 
@@ -91,7 +122,7 @@ class FlowMethods:
     def elif_(self, condition: Operable) -> Iterator[None]:
         """Run the block if no earlier arm ran and ``condition``, which is only computed then, is true."""
         handle = self._condition(condition)
-        chain, prelude = self._last_if("elif_", s.SourceLine, s.Emit)
+        chain, prelude = self._last_if("elif_", s.SourceLine, s.Emit, ShortCircuit)
         with self._emitter.block("elif_", levels=len(chain.arms) + 1) as block:
             yield
         chain.arms.append((prelude, handle, block.body()))
@@ -190,7 +221,8 @@ class FlowMethods:
         bounds = start, stop, step
         if not all(isinstance(bound, Value) or hasattr(bound, "__index__") for bound in bounds):
             self._emitter.fail(f"b.for_range counts in integers, not {bounds}")
-        types = [bound.ty for bound in bounds if isinstance(bound, Value)]
+        values = [bound for bound in bounds if isinstance(bound, Value)]
+        types = [value.ty for value in values if has_type(value)] or [value.ty for value in values]
         ty = types[0] if types else u32 if min(start, stop) >= 0 else i32
         if not (isinstance(ty, Scalar) and ty.is_integer and all(other is ty for other in types)):
             self._emitter.fail(f"b.for_range counts in one integer type, not {' and '.join(map(str, types))}")
@@ -216,7 +248,7 @@ class FlowMethods:
     def break_if(self, condition: Operable) -> None:
         """Leave the innermost loop or switch if ``condition`` is true. In ``continuing`` it must come last."""
         block = self._emitter.current()
-        if block.kind != "continuing":
+        if block.kind != "continuing" or block.construct is None:
             handle = self._condition(condition)
             with self._emitter.block("if_") as arm:
                 self.break_()

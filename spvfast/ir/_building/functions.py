@@ -9,11 +9,11 @@ from typing import Any
 
 from .._nodes.arena import Handle
 from .._nodes.bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, ShaderStage
-from .._nodes.expressions import ArgumentRef, Compose, Operand, OverrideRef
-from .._nodes.layout import is_device_address, struct
+from .._nodes.expressions import ArgumentRef, Compose, OverrideRef
+from .._nodes.layout import struct
 from .._nodes.module import EntryPoint, Function, FunctionArgument, FunctionResult
 from .._nodes.statements import Call, Demote, Kill, Return, Statement
-from .._nodes.types import Pending, Pointer, StructMember, Type, i32, plain_int, u32
+from .._nodes.types import Pending, Pointer, StructMember, Type, i32, plain_int, scalar_of, u32
 from .._overrides import evaluate_overrides
 from .._validation.body import check_return
 from .._validation.interface import BUILT_INS, InterfaceValidator, must_be_flat
@@ -43,24 +43,15 @@ class Callee:
         types = [argument.ty for argument in emitter.module.functions[self.handle].arguments]
         if len(arguments) != len(types):
             emitter.fail(f"{self.name!r} takes {len(types)} arguments, not {len(arguments)}")
-        result = emitter.statement(Call(self.handle, tuple(map(self._pass, arguments, types))))
+        result = emitter.statement(Call(self.handle, tuple(map(emitter.argument, arguments, types))))
         for argument, ty in zip(arguments, types, strict=True):
             if isinstance(argument, Value) and isinstance(ty, Pointer) and argument.ty is ty.base:
                 emitter.elements.reread(argument, certain=False)
         return result
 
-    def _pass(self, argument: Operable, ty: Type) -> Operand:
-        if not isinstance(ty, Pointer) or (isinstance(argument, Value) and argument.ty is ty):
-            return self._emitter.operand(argument, ty)
-        pointer = self._emitter.pointer(argument)
-        # An element that holds a device address is wanted itself here, and not what lies behind it.
-        if isinstance(argument, Value) and argument.ty is ty.base and argument._place is not None:
-            return argument._place
-        return pointer
-
 
 @dataclass
-class _OpenEntryPoint:
+class OpenEntryPoint:
     stage: ShaderStage
     input_rules: InterfaceValidator
     output_rules: InterfaceValidator
@@ -68,6 +59,8 @@ class _OpenEntryPoint:
     built_ins: dict[BuiltIn, Value] = field(default_factory=dict)
     outputs: list[tuple[StructMember, Value]] = field(default_factory=list)
     has_returned: bool = False
+    declared: dict[Binding | None, tuple[int, ...]] | None = None
+    """In an entry point that is being rewritten: the argument, and then the member, that has each of its inputs."""
 
     def result(self) -> FunctionResult | None:
         members = [member for member, _ in self.outputs]
@@ -80,7 +73,7 @@ class FunctionMethods(FlowMethods):
     """Functions, entry points, and their inputs and outputs."""
 
     @contextmanager
-    def _open(self, function: Function, label: str, entry_point: _OpenEntryPoint | None = None) -> Iterator[OpenBlock]:
+    def _open(self, function: Function, label: str, entry_point: OpenEntryPoint | None = None) -> Iterator[OpenBlock]:
         emitter = self._emitter
         if emitter.blocks:
             emitter.fail(f"{label} cannot start inside another function; define it first")
@@ -120,8 +113,7 @@ class FunctionMethods(FlowMethods):
     def _argument(self, index: int) -> Value:
         emitter = self._emitter
         handle = emitter.leaf(ArgumentRef(index))
-        ty = emitter.types[handle]
-        value = emitter.place(handle) if isinstance(ty, Pointer) and not is_device_address(ty) else emitter.wrap(handle)
+        value = emitter.value_or_place(handle)
         value._scope = emitter.root
         return value
 
@@ -131,7 +123,7 @@ class FunctionMethods(FlowMethods):
     def _open_stage(self, name: str, stage: ShaderStage, options: dict[str, Any]) -> Iterator[None]:
         emitter, function = self._emitter, Function(name)
         emitter.checked(check_text, "the name", name)
-        entry = _OpenEntryPoint(stage, InterfaceValidator(stage, "input"), InterfaceValidator(stage, "output"))
+        entry = OpenEntryPoint(stage, InterfaceValidator(stage, "input"), InterfaceValidator(stage, "output"))
         with self._open(function, f"entry point {name!r}", entry) as block:
             emitter.typifier.arguments = entry.arguments
             yield
@@ -174,8 +166,8 @@ class FunctionMethods(FlowMethods):
                 return Pending(value._node.override, max(default.value, 1) if default else 1)
         emitter.fail(f"this {value.ty} cannot be a size; it must be an i32 or u32 constant or override")
 
-    def _open_entry_point(self, method: str) -> _OpenEntryPoint:
-        entry: _OpenEntryPoint | None = self._emitter.blocks[0].construct if self._emitter.blocks else None
+    def _open_entry_point(self, method: str) -> OpenEntryPoint:
+        entry: OpenEntryPoint | None = self._emitter.blocks[0].construct if self._emitter.blocks else None
         if entry is None:
             self._emitter.fail(f"b.{method} must be in an entry point; pass the value to other functions")
         return entry
@@ -187,6 +179,9 @@ class FunctionMethods(FlowMethods):
         """
         entry = self._open_entry_point("input")
         if isinstance(binding, BuiltIn):
+            if entry.declared and (path := entry.declared.get(binding)):
+                value = self._argument(path[0]) if len(path) == 1 else self._argument(path[0])[path[1]]
+                return value.astype(ty or BUILT_INS[binding][0]) if scalar_of(value.ty) else value
             if binding in entry.built_ins and ty in (None, entry.built_ins[binding].ty):
                 return entry.built_ins[binding]
             ty = ty or BUILT_INS[binding][0]
@@ -206,6 +201,8 @@ class FunctionMethods(FlowMethods):
         What it holds when the entry point returns is sent on. Declare every output before any ``return_``.
         """
         emitter, entry = self._emitter, self._open_entry_point("output")
+        if entry.declared is not None:
+            emitter.fail("b.output cannot add to an entry point that is being rewritten")
         if entry.has_returned:
             emitter.fail("b.output must come before any b.return_, which sends all the outputs")
         usual = BUILT_INS[binding][0] if isinstance(binding, BuiltIn) else None
@@ -225,8 +222,8 @@ class FunctionMethods(FlowMethods):
         """Leave the function with ``value``, or the entry point with its outputs."""
         emitter = self._emitter
         emitter.current()
-        entry: _OpenEntryPoint | None = emitter.blocks[0].construct
-        if entry is None:
+        entry: OpenEntryPoint | None = emitter.blocks[0].construct
+        if entry is None or entry.declared is not None:
             needed = emitter.function.result.ty if emitter.function.result else None
             handle = emitter.optional(value, needed)
             emitter.checked(check_return, None if handle is None else emitter.types[handle], needed)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .._inference.operators import expect_instance
+from .._inference.operators import NUMBERS, expect_instance, kind_of
 from .._nodes.enums import DerivativeAxis, DerivativeControl, MathFunction, RelationalFunction
 from .._nodes.expressions import Derivative, Relational, Select
-from .._nodes.types import Scalar, Vector, bool_, f32, shaped
+from .._nodes.types import Scalar, Type, Vector, bool_, component_count, f32, shaped
 from .emitter import Emitter
-from .values import Operable, Value
+from .values import Operable, Untyped, Value, has_type
 
 
 class MathMethods:
@@ -16,19 +16,29 @@ class MathMethods:
     _emitter: Emitter
 
     def math(self, fun: MathFunction, *arguments: Operable) -> Value:
-        """Any math function, such as the packing ones that have no method of their own."""
+        """Any math function, by its member of the enum."""
         self._emitter.checked(expect_instance, "the function", fun, MathFunction)
         return self._emitter.math(fun, *arguments)
 
     def select(self, condition: Operable, accept: Operable, reject: Operable) -> Value:
-        """``accept`` where ``condition`` is true, else ``reject``. Both are computed."""
+        """``accept`` where ``condition`` is true, else ``reject``. Both are computed.
+
+        A choice between Python numbers takes the type that is wanted where it is used, as each of them would.
+        """
         emitter = self._emitter
         test = emitter.value(condition)
         arms = [emitter.value(arm) if isinstance(arm, Value) else arm for arm in (accept, reject)]
         ty = emitter.common_type(*arms)
         if isinstance(test.ty, Vector) and isinstance(ty, Scalar):
             ty = shaped(ty, test.ty.size)
-        return emitter.expression(Select(emitter.handle(test), *(emitter.spread(arm, ty) for arm in arms)))
+
+        def choose(ty: Type) -> Value:
+            return emitter.expression(Select(emitter.handle(test), *(emitter.spread(arm, ty) for arm in arms)))
+
+        parts = [part for arm in arms for part in (arm if isinstance(arm, tuple | list) else [arm])]
+        if any(map(has_type, parts)) or kind_of(ty) not in NUMBERS:
+            return choose(ty)
+        return Untyped.of(choose(ty), lambda scalar: choose(shaped(scalar, component_count(ty))))
 
     def _relational(self, fun: RelationalFunction, value: Operable) -> Value:
         argument = self._emitter.value(value)
@@ -310,3 +320,19 @@ class MathMethods:
     def insert_bits(self, x: Operable, new: Operable, offset: Operable, count: Operable) -> Value:
         """``x`` with ``count`` bits from ``offset`` replaced by the low bits of ``new``."""
         return self._emitter.math(MathFunction.InsertBits, x, new, offset, count)
+
+    def nmin(self, x: Operable, y: Operable) -> Value:
+        """The lower float, or the other if one is NaN."""
+        return self._emitter.math(MathFunction.NMin, x, y)
+
+    def nmax(self, x: Operable, y: Operable) -> Value:
+        """The higher float, or the other if one is NaN."""
+        return self._emitter.math(MathFunction.NMax, x, y)
+
+    def nclamp(self, x: Operable, low: Operable, high: Operable) -> Value:
+        """``nmin(nmax(x, low), high)``."""
+        return self._emitter.math(MathFunction.NClamp, x, low, high)
+
+    def quantize_to_f16(self, x: Operable) -> Value:
+        """An f32 rounded to what an f16 can hold."""
+        return self._emitter.math(MathFunction.QuantizeToF16, x)

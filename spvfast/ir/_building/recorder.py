@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, ParamSpec, TypeVar
@@ -39,6 +39,27 @@ class OpenIf(Statement):
 
 
 @dataclass(slots=True)
+class ShortCircuit(Statement):
+    """The statements of an ``and_`` or ``or_``. They are kept apart, as they may be the condition of an ``elif_``."""
+
+    statements: Body
+
+    def close(self) -> Body:
+        return self.statements
+
+
+def closed(statements: Iterable[Statement]) -> Body:
+    """The statements as the IR holds them."""
+    body: list[Statement] = []
+    for statement in statements:
+        if type(statement) is OpenIf or type(statement) is ShortCircuit:
+            body += statement.close()
+        else:
+            body.append(statement)
+    return tuple(body)
+
+
+@dataclass(slots=True)
 class OpenBlock:
     """A block that statements are being added to. ``kind`` is the name of the builder method that opened it."""
 
@@ -54,7 +75,7 @@ class OpenBlock:
 
     def body(self) -> Body:
         """Its statements as the IR holds them."""
-        return tuple([s for item in self.statements for s in (item.close() if type(item) is OpenIf else (item,))])
+        return closed(self.statements)
 
 
 class Recorder:
@@ -72,7 +93,8 @@ class Recorder:
     def begin(self, function: Function, label: str | None) -> None:
         """Start on ``function``, which errors call ``label``; with no label it is the scratch function."""
         self.root.owner = None
-        self.root = self.scope = Scope(self)  # type: ignore[arg-type]
+        # Only an open function refers back to this, so that no cycle keeps a module once its builder is done.
+        self.root = self.scope = Scope(self if label else None)  # type: ignore[arg-type]
         self.function, self.label = function, label
         self.typifier = Typifier(self.module, function)
         self.types, self.nodes, self.handles = self.typifier.types, self.typifier.nodes, function.expressions.handles

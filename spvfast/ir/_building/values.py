@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._inference.operators import kind_of
 from .._nodes.enums import BinaryOperator, MathFunction, ScalarKind, UnaryOperator
 from .._nodes.expressions import ArrayLength, As, Expression, Operand, Unary
+from .._nodes.literals import INTEGER_RANGES
 from .._nodes.types import (
     Array,
     Matrix,
@@ -16,18 +20,27 @@ from .._nodes.types import (
     Struct,
     Type,
     Vector,
+    bool_,
     component_count,
+    f32,
+    i32,
     part_count,
+    scalar_of,
     shaped,
     u32,
 )
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from .emitter import Emitter
 
 Operable: TypeAlias = "Value | bool | int | float | Sequence[Any]"
 """What a builder takes as an operand. Python numbers, and sequences of operands, get the type that is needed."""
 
+_Index: TypeAlias = "Value | int | str"
+PYTHON_TYPES: dict[type, Scalar] = {bool: bool_, int: i32, float: f32}
+_DTYPE_KINDS = {"b": ScalarKind.Bool, "i": ScalarKind.Sint, "u": ScalarKind.Uint, "f": ScalarKind.Float}
 _ADD, _SUBTRACT, _MULTIPLY = BinaryOperator.Add, BinaryOperator.Subtract, BinaryOperator.Multiply
 _B = BinaryOperator
 
@@ -101,27 +114,44 @@ class Value:
         if type(self.ty) is not Pointer:
             self._emitter.elements.reread(self)
 
-    def astype(self, ty: Type) -> Value:
-        """Converted to ``ty``. A scalar type converts each component."""
-        value = self._emitter.value(self)
+    def _named_type(self, ty: Type | DTypeLike) -> Type:
+        if isinstance(ty, Type):
+            return ty
+        if isinstance(ty, type) and ty in PYTHON_TYPES:
+            return PYTHON_TYPES[ty]
+        import numpy as np
+
+        with suppress(TypeError, ValueError, KeyError):
+            if ty is not None:
+                return Scalar(_DTYPE_KINDS[np.dtype(ty).kind], np.dtype(ty).itemsize)
+        self._emitter.fail(f"{ty!r} is neither a type of the IR nor the numpy dtype of one of its scalars")
+
+    def astype(self, ty: Type | DTypeLike) -> Value:
+        """Converted to ``ty``. A scalar type, or its numpy dtype, converts each component."""
+        value, ty = self._emitter.value(self), self._named_type(ty)
         if isinstance(ty, Scalar) and isinstance(value.ty, Matrix):
             ty = self._emitter.checked(Matrix, value.ty.columns, value.ty.rows, ty)
         elif isinstance(ty, Scalar):
             ty = shaped(ty, component_count(value.ty) or 1)
         return value if ty is value.ty else self._emitter.expression(As(self._emitter.handle(value), ty))
 
-    def bitcast(self, ty: Type) -> Value:
+    def bitcast(self, ty: Type | DTypeLike) -> Value:
         """The same bits as a ``ty``. A scalar type as wide as a vector's components applies to each."""
-        value = self._emitter.value(self)
+        value, ty = self._emitter.value(self), self._named_type(ty)
         if isinstance(ty, Scalar) and isinstance(value.ty, Vector) and ty.width == value.ty.scalar.width:
             ty = shaped(ty, value.ty.size)
         return self._emitter.expression(As(self._emitter.handle(value), ty, bitcast=True))
 
-    def __getitem__(self, index: Value | int | str) -> Value:
-        return self._emitter.part(self, index)
+    def __getitem__(self, index: _Index | tuple[_Index, ...]) -> Value:
+        return reduce(getitem, index, self) if type(index) is tuple else self._emitter.part(self, index)
 
-    def __setitem__(self, index: Value | int | str, value: Operable) -> None:
-        self._emitter.store_part(self, index, value)
+    def __setitem__(self, index: _Index | tuple[_Index, ...], value: Operable) -> None:
+        if type(index) is not tuple:
+            self._emitter.store_part(self, index, value)
+        elif index:
+            self[index[:-1]][index[-1]] = value
+        else:
+            self.store(value)
 
     def __iter__(self) -> Iterator[Value]:
         count = part_count(self.ty)
@@ -195,6 +225,16 @@ class Value:
     def _xor(self) -> BinaryOperator:
         return _B.NotEqual if kind_of(self.ty) is ScalarKind.Bool else _B.ExclusiveOr
 
+    def _bits(self, other: Any) -> Any:
+        """A Python int as the bits that it would be in this value's type, so that ``& ~3`` works on a u32."""
+        if isinstance(other, tuple | list):
+            return tuple(map(self._bits, other))
+        values = INTEGER_RANGES.get(scalar_of(self.ty) or self.ty)
+        if isinstance(other, bool) or not isinstance(other, int) or values is None:
+            return other
+        modulus = values.stop - values.start
+        return (other - values.start) % modulus + values.start if -modulus <= other < modulus else other
+
     def __add__(self, other: Operable) -> Value:
         return self._emitter.binary(_ADD, self, other)
 
@@ -228,22 +268,22 @@ class Value:
         return self._emitter.binary(_B.Modulo, other, self)
 
     def __and__(self, other: Operable) -> Value:
-        return self._emitter.binary(_B.And, self, other)
+        return self._emitter.binary(_B.And, self, self._bits(other))
 
     def __rand__(self, other: Operable) -> Value:
-        return self._emitter.binary(_B.And, other, self)
+        return self._emitter.binary(_B.And, self._bits(other), self)
 
     def __or__(self, other: Operable) -> Value:
-        return self._emitter.binary(_B.InclusiveOr, self, other)
+        return self._emitter.binary(_B.InclusiveOr, self, self._bits(other))
 
     def __ror__(self, other: Operable) -> Value:
-        return self._emitter.binary(_B.InclusiveOr, other, self)
+        return self._emitter.binary(_B.InclusiveOr, self._bits(other), self)
 
     def __xor__(self, other: Operable) -> Value:
-        return self._emitter.binary(self._xor(), self, other)
+        return self._emitter.binary(self._xor(), self, self._bits(other))
 
     def __rxor__(self, other: Operable) -> Value:
-        return self._emitter.binary(self._xor(), other, self)
+        return self._emitter.binary(self._xor(), self._bits(other), self)
 
     def __lshift__(self, other: Operable) -> Value:
         return self._emitter.binary(_B.ShiftLeft, self, other)
@@ -291,6 +331,30 @@ class Composite(Value):
             object.__setattr__(self, name, value)
         else:
             self._emitter.store_part(self, name, value)
+
+
+class Untyped(Composite):
+    """A choice between Python numbers. Like them it takes the type that is wanted, and has ``ty`` where none is."""
+
+    __slots__ = ("_remake",)
+    _remake: Callable[[Scalar], Value]
+
+    @classmethod
+    def of(cls, usual: Value, remake: Callable[[Scalar], Value]) -> Untyped:
+        """``usual``, with a function that makes it again for another scalar."""
+        untyped = cls.__new__(cls)
+        for name in Value.__slots__:
+            object.__setattr__(untyped, name, getattr(usual, name))
+        object.__setattr__(untyped, "_remake", remake)
+        return untyped
+
+    def _with_scalar(self, scalar: Scalar) -> Value:
+        return self if scalar_of(self.ty) is scalar else self._remake(scalar)
+
+
+def has_type(operand: object) -> bool:
+    """Whether an operand has a type of its own, and does not take the one that is wanted."""
+    return isinstance(operand, Value) and type(operand) is not Untyped
 
 
 class Place(Composite):

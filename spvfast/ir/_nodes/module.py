@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .arena import Arena, Handle
 from .bindings import Binding, EarlyDepthTest, ResourceBinding, ShaderStage
@@ -177,3 +178,9 @@ class Module:
     def all_functions(self) -> list[Function]:
         """The functions, and then those of the entry points."""
         return [*self.functions, *(entry_point.function for entry_point in self.entry_points)]
+
+
+def growable_copy(module: Module) -> Module:
+    """A module that can grow without changing this one, and that accepts the same handles."""
+    arenas: dict[str, Any] = {name: arena.copy() for name, arena in vars(module).items() if isinstance(arena, Arena)}
+    return replace(module, **arenas)

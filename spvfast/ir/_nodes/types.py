@@ -15,6 +15,7 @@ from .interning import Interned, field_values, intern
 from .limits import MAX_MEMBERS, MAX_TYPE_DEPTH, MAX_TYPE_SIZE
 
 if TYPE_CHECKING:
+    from .._building.values import Value
     from .module import Override
 
 
@@ -76,6 +77,16 @@ class Type(metaclass=Interned):
             is_constructible=constructible and all(part.is_constructible for part in parts),
             scalars=frozenset().union(*(part.scalars for part in parts)),
         )
+
+    def __call__(self, /, *parts: Any, **members: Any) -> Value:
+        """A builder's value of this type: ``ir.vec4f(1, 2, 3, 4)``, ``ir.f32(i)``, or with no parts zero.
+
+        The parts of a scalar, vector or matrix are converted to its scalar. A struct's members may be named.
+        Python numbers alone make a constant that every builder accepts.
+        """
+        from .._building.constructors import construct  # The builder is made of these types, so it loads after them.
+
+        return construct(self, parts, members)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), field_values(self)

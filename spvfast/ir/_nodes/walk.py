@@ -21,11 +21,11 @@ def _node_classes() -> list[Any]:
     return [cls for base in (Expression, Statement) for cls in base.__subclasses__() if "__slots__" in vars(cls)]
 
 
-_OPERAND_FIELDS: dict[type, dict[str, str]] = {
+OPERAND_FIELDS: dict[type, dict[str, str]] = {
     cls: {field.name: str(field.type) for field in dataclasses.fields(cls) if "Operand" in str(field.type)}
     for cls in _node_classes()
 }
-_NODES_WITH_TYPE = frozenset(cls for cls in _OPERAND_FIELDS if hasattr(cls, "ty"))
+_NODES_WITH_TYPE = frozenset(cls for cls in OPERAND_FIELDS if hasattr(cls, "ty"))
 
 
 def _reader(fields: dict[str, str]) -> Callable[[Any], tuple[Operand, ...]]:
@@ -46,7 +46,7 @@ def _present(handles: Iterable[Operand | None]) -> tuple[Operand, ...]:
     return tuple([handle for handle in handles if handle is not None])
 
 
-OPERAND_READERS = {cls: _reader(fields) for cls, fields in _OPERAND_FIELDS.items()}
+OPERAND_READERS = {cls: _reader(fields) for cls, fields in OPERAND_FIELDS.items()}
 
 
 def operands(node: Expression | Statement) -> tuple[Operand, ...]:
@@ -70,7 +70,7 @@ def find_nodes(nodes: Iterable[Expression], classes: frozenset[type]) -> Iterato
 def map_operands(node: Node, change: Callable[[Operand], Operand]) -> Node:
     """``node`` with ``change`` applied to its operands and its ``result``. Nested blocks are left as they are."""
     changes: dict[str, Any] = {}
-    for name, annotation in _OPERAND_FIELDS[type(node)].items():
+    for name, annotation in OPERAND_FIELDS[type(node)].items():
         if (value := getattr(node, name)) is not None:
             changes[name] = tuple(map(change, value)) if annotation.startswith("tuple") else change(value)
     return dataclasses.replace(node, **changes) if changes else node  # type: ignore[type-var]
@@ -85,6 +85,18 @@ def blocks(statement: Statement) -> tuple[tuple[Statement, ...], ...]:
     if isinstance(statement, Switch):
         return tuple(case.body for case in statement.cases)
     return (statement.body,) if isinstance(statement, Block) else ()
+
+
+def with_blocks(statement: Statement, bodies: Sequence[tuple[Statement, ...]]) -> Statement:
+    """``statement`` with these in the place of its :func:`blocks`."""
+    if isinstance(statement, If):
+        return If(statement.condition, *bodies)
+    if isinstance(statement, Loop):
+        return Loop(bodies[0], bodies[1], statement.break_if)
+    if isinstance(statement, Switch):
+        cases = (dataclasses.replace(case, body=body) for case, body in zip(statement.cases, bodies, strict=True))
+        return Switch(statement.selector, tuple(cases))
+    return Block(*bodies) if isinstance(statement, Block) else statement
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:

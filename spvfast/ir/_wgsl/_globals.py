@@ -23,6 +23,7 @@ from ._text import lacks
 from ._usage import Role, Usage
 
 MAX_GROUPS = 8
+_QUALIFIERS = MemoryDecorations.COHERENT | MemoryDecorations.VOLATILE
 _LAID_OUT = (AddressSpace.Uniform, AddressSpace.Storage, AddressSpace.Immediate, AddressSpace.WorkGroup)
 
 
@@ -145,6 +146,8 @@ class Globals:
             return [f"var<private> {name}: {self._out.spell(variable.ty)}{self._initializer(handle, variable)};"]
         if variable.space is AddressSpace.Immediate and f16 in variable.ty.scalars:
             raise lacks("f16 in immediates (push constants)")
+        if variable.space is not AddressSpace.Storage and variable.memory & _QUALIFIERS:
+            raise lacks(f"coherent or volatile {variable.space.name.lower()} memory")
         stored = self._stored(handle, variable)
         self.meanings[handle] = Place(name, variable.ty, stored.form)
         attributes = self._bind(handle, variable.binding) if variable.binding else ""
