@@ -1,5 +1,6 @@
 """Build the Cython extensions. Metadata is in pyproject.toml."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -12,6 +13,8 @@ from setuptools import Extension, setup
 sys.path.insert(0, str(Path(__file__).parent))
 from scripts.codegen.tables import render_header
 
+SOURCES = Path("src")
+GENERATED = Path("build/include")
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
@@ -22,35 +25,48 @@ DIRECTIVES = {
     "boundscheck": False,
     "cdivision": True,
     "wraparound": False,
+    "emit_code_comments": False,
 }
+# These spend their time in Python's own functions, so a higher level would only slow the build.
+LIGHTLY_OPTIMISED = {"build", "grammar"}
 
 
-def write_grammar_header() -> Path:
-    header = Path("build/include/spirv_grammar.h")
-    text = render_header(json.loads(Path("spvfast/grammar/grammar.json").read_bytes()))
-    # Rewriting an unchanged header would recompile every extension.
-    if not header.exists() or header.read_text() != text:
-        header.parent.mkdir(parents=True, exist_ok=True)
-        header.write_text(text)
-    return header
+def write_generated(name: str, text: str) -> str:
+    path = GENERATED / name
+    # Rewriting an unchanged file would recompile what depends on it.
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return path.as_posix()
+
+
+def compiler_flags(source: Path) -> list[str]:
+    if sys.platform == "win32":
+        return []
+    # Cython calls every function of a .pxd file inline, and writes conversions for structs that it then does not use.
+    flags = ["-Wno-attributes", "-Wno-unused-function"]
+    if "SPVFAST_OWN_CFLAGS" in os.environ:
+        return flags
+    # Python's own flags ask for debug information, which doubles the build time and the wheel.
+    return [*flags, "-g0", "-O1" if source.parent.name in LIGHTLY_OPTIMISED else "-O2", "-ftree-vectorize"]
 
 
 def extensions() -> list[Extension]:
-    header = write_grammar_header()
-    # Python's own flags ask for debug information, which doubles the build time and the wheel.
-    flags = [] if sys.platform == "win32" or "SPVFAST_OWN_CFLAGS" in os.environ else ["-O3", "-g0"]
+    grammar = json.loads(Path("spvfast/grammar/grammar.json").read_bytes())
+    generated = {"tables": [write_generated("spirv_grammar.h", render_header(grammar))]}
     sources = [
         Extension(
-            f"spvfast._native.{source.stem}",
+            ".".join(source.relative_to(SOURCES).with_suffix("").parts),
             [source.as_posix()],
-            include_dirs=[header.parent.as_posix(), source.parent.as_posix()],
-            depends=[header.as_posix(), *(path.as_posix() for path in source.parent.glob(f"{source.stem}_*.h"))],
-            extra_compile_args=flags,
+            include_dirs=[GENERATED.as_posix(), SOURCES.as_posix()],
+            depends=[*generated.get(source.stem, []), *(path.as_posix() for path in source.parent.glob("*.h"))],
+            extra_compile_args=compiler_flags(source),
         )
-        for source in sorted(Path("src/spvfast/_native").glob("*.pyx"))
+        for source in sorted(SOURCES.rglob("*.pyx"))
     ]
     # Where new processes are spawned rather than forked, they cannot find a setup.py that pip is running.
     workers = os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0
+    gc.set_threshold(1_000_000)  # At the usual threshold, collecting takes half of Cython's time.
     return cythonize(
         sources, include_path=["src"], build_dir="build/cython", compiler_directives=DIRECTIVES, nthreads=workers
     )

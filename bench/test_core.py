@@ -15,12 +15,16 @@ def rewrite_all(binaries, *chain):
     return run
 
 
-def test_loads(race, binaries, part):
-    def load_all(loads=spvfast.loads):
+def load_all(binaries):
+    def run(loads=spvfast.loads):
         for data in binaries:
             loads(data)
 
-    race("loads / spvBinaryParse", load_all, peers.parse_all(binaries), must=25, part=part, rounds=15)
+    return run
+
+
+def test_loads(race, binaries, part):
+    race("loads / spvBinaryParse", load_all(binaries), peers.parse_all(binaries), must=25, part=part, rounds=15)
 
 
 def test_strip_and_compact(race, binaries, part):

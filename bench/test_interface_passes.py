@@ -31,4 +31,4 @@ def test_against_spirv_opt(race, job):
         for data in binaries:
             step(spvfast.loads(data)).to_bytes()
 
-    race(f"{job} / spirv-opt", ours, peers.optimize_all(binaries, *flags), rounds=3)
+    race(f"{job} / spirv-opt", ours, peers.optimize_all(binaries, *flags), must=25, rounds=3)

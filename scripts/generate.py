@@ -12,7 +12,7 @@ OUTPUTS = {
     "spvfast/_support/enum_names.py": enums.render_enum_names,
     "spvfast/_emit/core_methods.py": methods.render_core_methods,
     "spvfast/_emit/extended_methods.py": methods.render_extended_methods,
-    "src/spvfast/_native/constants.pxd": constants.render_constants,
+    "src/spvfast/_native/grammar/enums.pxd": constants.render_constants,
 }
 
 
@@ -24,7 +24,7 @@ def generate(prefix: Path) -> dict[Path, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefix", type=Path, help=f"where conda-forge's spirv-headers {khronos.SDK} is installed")
+    parser.add_argument("prefix", type=Path, help=f"where SPIRV-Headers {khronos.COMMIT} is installed")
     for path, text in generate(parser.parse_args().prefix).items():
         path.write_text(text, encoding="utf-8", newline="\n")
 

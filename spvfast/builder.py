@@ -1,7 +1,7 @@
 """Build a module from nothing."""
 
 from ._emit.writer import Writer
-from ._native.splice import splice, undefined_uses
+from ._native.build.splice import splice, undefined_uses
 from ._support.numbers import word
 from ._support.versions import version_word
 from .errors import ValidationError

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native.encode import EncoderBase
+from ._native.build.encoder import EncoderBase
 from ._support.versions import version_word
 from .errors import ValidationError
 from .module import Module

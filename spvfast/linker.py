@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ._native.linking import link_modules
-from ._native.remap import CompactIds
+from ._native.link.linker import link_modules
 from .errors import Error, LinkError
 from .module import Module, load
 
@@ -13,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ._native.module import Data
+    from ._native.objects.module import Data
     from ._support.files import Path
 
 __all__ = ["link"]
@@ -43,8 +42,7 @@ def link(
         raise LinkError(f"there are {len(labels)} names for {len(inputs)} modules; each needs one")
     loaded = tuple(map(_as_module, inputs, labels))
     major, minor = _common_version(loaded, labels, use_highest_version)
-    linked = link_modules(loaded, labels, major << 16 | minor << 8, create_library, allow_partial_linkage)
-    return CompactIds()(linked)
+    return link_modules(loaded, labels, major << 16 | minor << 8, create_library, allow_partial_linkage)
 
 
 def _label(position: int, source: object) -> str:

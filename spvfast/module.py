@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ._native.chain import apply_passes
-from ._native.module import Instruction, ModuleBase, loads, set_module_class
-from ._native.operands import Id
+from ._native.objects.module import Instruction, ModuleBase, loads, set_module_class
+from ._native.objects.operands import Id
+from ._native.passes.chain import apply_passes
 from ._support.files import read_file, read_stream, write_file
 from .errors import Error
 

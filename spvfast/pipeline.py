@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._native.chain import Chain
+from ._native.passes.chain import Chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

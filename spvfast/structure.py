@@ -9,18 +9,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
-from ._native.outline import Notes, Outline
+from ._native.objects.module import Instruction
+from ._native.objects.operands import Id
+from ._native.objects.structure import Notes, Outline, branch_targets
 from .enums import Decoration, ExecutionMode, ExecutionModel, Op
 from .errors import ValidationError
-from .module import Id, Instruction, Module
+
+if TYPE_CHECKING:
+    from .module import Module
 
 __all__ = ["Block", "EntryPoint", "Function", "Sections"]
 
 T = TypeVar("T")
 _BRANCHES = (Op.Branch, Op.BranchConditional, Op.Switch)
-_NAMES = (Op.Name, Op.MemberName)
 
 
 class _Lazy(Sequence[T]):
@@ -180,11 +183,8 @@ class Block(_Part):
     @property
     def merge(self) -> Instruction | None:
         """Its ``OpSelectionMerge`` or ``OpLoopMerge``, if it is a header."""
-        index = self.terminator.index - 1
-        while self.module[index].opcode in (Op.Line, Op.NoLine) and index > 0:
-            index -= 1
-        found = self.module[index]
-        return found if found.opcode in (Op.SelectionMerge, Op.LoopMerge) and index > self.label.index else None
+        index = self.module._structure.outline.block_merges[self._number]
+        return self.module[index] if index else None
 
     @property
     def terminator(self) -> Instruction:
@@ -194,17 +194,15 @@ class Block(_Part):
     @property
     def successors(self) -> list[Block]:
         """The blocks that it may branch to, in the terminator's order and once each."""
-        terminator = self.terminator
-        if terminator.opcode not in _BRANCHES:
-            return []
-        labels = dict.fromkeys(operand for operand in terminator.operands if type(operand) is Id)
-        found = filter(None, map(self.module.definition, labels))
+        found = filter(None, map(self.module.definition, dict.fromkeys(branch_targets(self.terminator))))
         return [block for label in found if label.opcode is Op.Label and (block := self.module.block_of(label))]
 
     @property
     def predecessors(self) -> list[Block]:
         """The blocks that may branch to it, in the module's order and once each."""
-        branches = [user for user in self.module.uses(self.id) if user.opcode in _BRANCHES]
+        branches = [
+            user for user in self.module.uses(self.id) if user.opcode in (Op.Branch, Op.BranchConditional, Op.Switch)
+        ]
         return [block for branch in branches if (block := self.module.block_of(branch))]
 
     @property
@@ -297,21 +295,19 @@ class _Structure:
         return None if number is None else Block(module, number)
 
     def name_of(self, module: Module, id: int, member: int | None) -> str | None:
-        about = (module[index] for index, _ in self._about(module, id, member))
-        return next((name.operands[1 if member is None else 2] for name in about if name.opcode in _NAMES), None)
+        return self.notes(module).name(module, *_subject(id, member))
 
     def decorations_of(self, module: Module, id: int, member: int | None) -> dict[Decoration | int, tuple[Any, ...]]:
-        said: list[tuple[int, int]] = []  # An instruction, and where its decoration stands among its operands.
-        for index, group in self._about(module, id, member):
-            if group:
-                said += [(inner, 1) for inner, nested in self._about(module, group, None) if not nested]
-            else:
-                said.append((index, 1 if member is None else 2))
-        return _gather(module[index].operands[start:] for index, start in said if module[index].opcode not in _NAMES)
+        decorating = self.notes(module).decorating(module, *_subject(id, member))
+        return _gather(module[index].operands[start:] for index, start in decorating)
 
-    def _about(self, module: Module, id: int, member: int | None) -> list[tuple[int, int]]:
+    def notes(self, module: Module) -> Notes:
         self._notes = self._notes or Notes(module)
-        return self._notes.about(operator.index(id), None if member is None else operator.index(member))
+        return self._notes
+
+
+def _subject(id: int, member: int | None) -> tuple[int, int | None]:
+    return operator.index(id), None if member is None else operator.index(member)
 
 
 def _entry_point_at(module: Module, index: int) -> EntryPoint:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ._native.assemble import assemble_words
-from ._native.disassemble import module_text
+from ._native.text.assemble import assemble_words
+from ._native.text.disassemble import module_text
 from ._support.files import SIZE_LIMIT
 from ._support.versions import version_word
 from .errors import AssemblyError, LimitError, ParseError

@@ -6,16 +6,18 @@ import pytest
 import spvfast
 from scripts import generate
 from spvfast import BuiltIn, Capability, Decoration, Dim, GLSLstd450, MemoryAccess, Op, OpenCLstd, enums, grammar
+from tests.support import suite
 from tests.support.tools import HEADERS, installed
 
 
 def test_generated_files_are_current():
-    installed("include/spirv/unified1", HEADERS)
-    stale = [str(path) for path, text in generate.generate(HEADERS).items() if path.read_text("utf-8") != text]
-    assert not stale, "run `python -m scripts.generate .tools/headers`"
+    generated = generate.generate(suite.folder() / "headers")
+    stale = [str(path) for path, text in generated.items() if path.read_text("utf-8") != text]
+    assert not stale, "run `python -m scripts.generate ../shared/suites/headers`"
 
 
 def test_members_agree_with_the_header_that_khronos_generates():
+    """It is that of SDK 1.4.350, so this also shows that every name of the first release is still there."""
     header = json.loads(installed("include/spirv/unified1/spirv.json", HEADERS).read_bytes())
     compared = 0
     for kind in header["spv"]["enum"]:

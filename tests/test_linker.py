@@ -318,3 +318,9 @@ def test_an_interface_lists_each_variable_once_in_a_version_that_demands_it():
         declarations="%pointer = OpTypePointer Input %uint\n%index = OpVariable %pointer Input",
     )
     assert len(linked([old, binary()], use_highest_version=True).find(Op.EntryPoint)[0].operands[3:]) == 1
+
+
+def test_equal_blocks_of_built_ins_become_one(case):
+    linked = spvfast.link([case("link-per-vertex-a"), case("link-per-vertex-b")])
+    spirv_tools.validate(linked, "vulkan1.2")
+    assert len(linked.find(Op.Variable)) == 1

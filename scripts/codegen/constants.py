@@ -1,8 +1,9 @@
 """Write the grammar's numbers as C constants for the Cython code."""
 
+from . import traits
 from .khronos import CREDIT, Record, member_name
 
-# Kinds of operand that have no table. The order matters: `grammar.pxd` tells ids by their range.
+# Kinds of operand that have no table. The order matters: `tables.pxd` tells ids by their range.
 PLAIN_KINDS = [
     "End",
     "IdResult",
@@ -30,15 +31,37 @@ def class_names(grammar: Record) -> list[str]:
     return sorted({entry["class"] for entry in grammar["tables"][0]["entries"]})
 
 
+def extension_names(grammar: Record) -> list[str]:
+    """Extensions are numbered from 1, in this order."""
+    entries = [entry for table in grammar["tables"] for entry in table["entries"]]
+    return sorted({name for entry in entries for name in entry.get("extensions", [])})
+
+
 def render_constants(grammar: Record) -> str:
     classes = [name.lstrip("@").title().replace("-", "").replace("_", "") for name in class_names(grammar)]
     enums = [
         [(f"Kind_{name}", number) for number, name in enumerate([*kind_names(grammar), "Count"])],
         [(f"Class_{name}", number) for number, name in enumerate(classes)],
+        [(name, number) for number, name in enumerate(traits.SECTIONS)],
+        [(f"Trait_{name}", 1 << bit) for bit, name in enumerate(traits.FLAGS)],
+        [(name, number) for number, name in enumerate([*extension_names(grammar), "EXTENSION_LIMIT"], 1)],
+        _sizes(grammar),
         *(_constants(table) for table in grammar["tables"]),
     ]
     blocks = ["cdef enum:\n" + "".join(f"    {name} = {value}\n" for name, value in members) for members in enums]
     return "\n".join([f"# {CREDIT}\n", *blocks])
+
+
+def _sizes(grammar: Record) -> list[tuple[str, int]]:
+    entries = [entry for table in grammar["tables"] for entry in table["entries"]]
+    tables = {table["name"]: table["entries"] for table in grammar["tables"]}
+    return [
+        ("ENTRY_LIMIT", 1 + len(entries)),
+        ("CAPABILITY_COUNT", len(tables["Capability"])),
+        ("OPCODE_COUNT", tables["Op"][-1]["value"] + 2),
+        ("ALIAS_COUNT", sum(len(entry.get("aliases", [])) for entry in entries)),
+        ("GENERATOR_COUNT", max(map(int, grammar["generators"])) + 1),
+    ]
 
 
 def _constants(table: Record) -> list[tuple[str, int]]:

@@ -42,7 +42,7 @@ HEAD = f'''# {CREDIT}
 
 from __future__ import annotations
 
-from .._native.emit import Emitter
+from .._native.build.emit import Emitter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

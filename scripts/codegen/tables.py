@@ -1,9 +1,10 @@
-"""Write the grammar as C tables. `setup.py` does so at build time; `grammar.pxd` documents the structs."""
+"""Write the grammar as C tables. `setup.py` does so at build time; `tables.pxd` documents the structs."""
 
 import json
 from typing import NamedTuple
 
-from .constants import PLAIN_KINDS, class_names, kind_names
+from . import traits
+from .constants import PLAIN_KINDS, class_names, extension_names, kind_names
 from .khronos import CREDIT, Record
 
 SHAPE_WORDS = 16
@@ -17,21 +18,7 @@ PAIRS = {
 }
 SHAPE_BYTES = 32
 UNKNOWN_SHAPE = "{{0}, 0, 2, 0, 0, 0, 1, 0}"
-STRUCTS = f"""\
-#include <stdint.h>
-typedef struct {{ uint8_t kind; uint8_t optional; int8_t step; }} Rule;
-typedef struct {{ const char* name; uint32_t value; uint16_t rules; uint8_t result_at; uint8_t group; }} Entry;
-typedef struct {{
-    const char* name; const char* import_name;
-    uint16_t first; uint16_t count; uint16_t direct_first; uint16_t direct_count;
-    uint8_t category; uint8_t has_parameters;
-}} Table;
-typedef struct {{ const char* name; uint16_t entry; uint8_t kind; }} Alias;
-typedef struct {{
-    uint8_t mask[{SHAPE_WORDS}]; uint64_t tally; uint16_t lengths;
-    uint16_t rules; int8_t result_bits; uint8_t result_at; uint8_t fixed; uint8_t tail_kind;
-}} Shape;
-"""
+NO_VERSION = 255
 
 
 class Rule(NamedTuple):
@@ -75,8 +62,13 @@ def _row(*fields: object) -> str:
     return "{" + ", ".join(json.dumps(int(f) if isinstance(f, bool) else f) for f in fields) + "}"
 
 
-def _array(declaration: str, rows: list[str], sizes: str = "[]") -> str:
-    return f"static const {declaration}{sizes} = {{\n" + ",\n".join(rows) + "\n};\n"
+def _array(element: str, name: str, rows: list[str], sizes: str = "[]") -> str:
+    element = f"Grammar{element}" if element[0].isupper() else element
+    return f"static const {element} STORED_{name}{sizes} = {{\n" + ",\n".join(rows) + "\n};\n"
+
+
+def _minor_version(version: str) -> int:
+    return NO_VERSION if version == "None" else int(version.removeprefix("1."))
 
 
 class _Header:
@@ -91,11 +83,18 @@ class _Header:
         self.one_word_kinds |= {table["name"] for table in grammar["tables"]} - self.with_parameters
         self.rules: list[Rule] = [END]
         self.rule_lists: dict[tuple[Rule, ...], int] = {(END,): 0}
-        self.entries = [_row("", 0, 0, 0, 0)]  # Entry 0 stands for "none" in DIRECT.
+        self.entries = [_row("", 0)]  # Entry 0 stands for "none" in DIRECT.
         self.tables = [_row(name, "", 0, 0, 0, 0, 0, 0) for name in PLAIN_KINDS]
         self.tail_words = ["{0}"] * len(PLAIN_KINDS)
         self.aliases: list[str] = []
         self.direct: list[int] = []
+        self.extensions = {name: number for number, name in enumerate(extension_names(grammar), 1)}
+        (capabilities,) = (table["entries"] for table in grammar["tables"] if table["name"] == "Capability")
+        self.capabilities = {
+            name: entry["value"] for entry in capabilities for name in [entry["name"], *entry.get("aliases", [])]
+        }
+        self.requirements = [0]
+        self.requirement_lists: dict[tuple[int, ...], int] = {(0,): 0}
         for table in grammar["tables"]:
             self.add_table(table)
 
@@ -106,23 +105,44 @@ class _Header:
         generators = [json.dumps(names.get(str(number), "")) for number in range(max(map(int, names)) + 1)]
         return "".join(
             [
-                f"/* {CREDIT} */\n#pragma once\n{STRUCTS}",
-                f"enum {{ SHAPE_WORDS = {SHAPE_WORDS}, SHORT_VALUES = {SHORT_VALUES}, ",
-                f"OPCODE_COUNT = {len(shapes) + 1}, ",
-                f"ALIAS_COUNT = {len(self.aliases)}, GENERATOR_COUNT = {len(generators)} }};\n",
-                "enum { " + ", ".join(f"Category_{name}" for name in CATEGORIES) + " };\n",
-                _array("Rule RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
-                _array("Entry ENTRIES", self.entries),
-                _array("Table TABLES", self.tables),
-                _array("Alias ALIASES", self.aliases),
-                _array("uint16_t DIRECT", [str(index) for index in self.direct]),
-                _array("uint8_t SET_KINDS", [*self.set_kinds(), "0"]),
-                _array("Shape SHAPES", list(distinct)),
-                _array("uint16_t SHAPE_OFFSETS", [str(distinct[shape]) for shape in shapes], "[0x10000]"),
-                _array("uint8_t TAIL_WORDS", self.tail_words, "[][SHORT_VALUES]"),
-                _array("char* const GENERATORS", generators),
+                f'/* {CREDIT} */\n#include "spvfast/_native/grammar/records.h"\n',
+                _array("Rule", "RULES", [_row(self.kinds[rule.kind], rule.optional, rule.step) for rule in self.rules]),
+                _array("Entry", "ENTRIES", self.entries),
+                _array("Table", "TABLES", self.tables),
+                _array("Alias", "ALIASES", self.aliases),
+                _array("Traits", "TRAITS", self.opcode_traits()),
+                _array("uint16_t", "DIRECT", [str(index) for index in self.direct]),
+                _array("uint16_t", "REQUIREMENTS", [str(number) for number in self.requirements]),
+                _array("char* const", "EXTENSION_NAMES", [json.dumps(name) for name in ["", *self.extensions]]),
+                _array("uint8_t", "SET_KINDS", [*self.set_kinds(), "0"]),
+                _array("Shape", "SHAPES", list(distinct)),
+                _array("uint16_t", "SHAPE_OFFSETS", [str(distinct[shape]) for shape in shapes], "[0x10000]"),
+                _array("uint8_t", "TAIL_WORDS", self.tail_words, f"[][{SHORT_VALUES}]"),
+                _array("char* const", "GENERATORS", generators),
             ]
         )
+
+    def opcode_traits(self) -> list[str]:
+        """The last row is that of an unknown opcode."""
+        known = {
+            entry["value"]: _row(
+                _result_at(entry),
+                self.groups[entry["class"]],
+                traits.SECTIONS.index(traits.section_of(entry)),
+                traits.flags_of(entry),
+            )
+            for entry in self.grammar["tables"][0]["entries"]
+        }
+        unknown = _row(0, 0, traits.SECTIONS.index("ANYWHERE"), 0)
+        return [known.get(opcode, unknown) for opcode in range(max(known) + 2)]
+
+    def requirement_list(self, numbers: list[int]) -> int:
+        """Where the list is in REQUIREMENTS, in which its length comes first."""
+        key = (len(numbers), *numbers)
+        if key not in self.requirement_lists:
+            self.requirement_lists[key] = len(self.requirements)
+            self.requirements += key
+        return self.requirement_lists[key]
 
     def set_kinds(self) -> list[str]:
         """GLSL's comes first, since nearly every shader imports it."""
@@ -140,8 +160,8 @@ class _Header:
         places = {entry["value"]: first + index for index, entry in enumerate(table["entries"])}
         direct = 1 + max((value for value in places if value < DIRECT_VALUES or table["name"] == "Op"), default=-1)
         names = (table["name"], table.get("import_name", ""))
-        traits = (CATEGORIES.index(table["category"]), table["name"] in self.with_parameters)
-        self.tables.append(_row(*names, first, len(table["entries"]), len(self.direct), direct, *traits))
+        kinds = (CATEGORIES.index(table["category"]), table["name"] in self.with_parameters)
+        self.tables.append(_row(*names, first, len(table["entries"]), len(self.direct), direct, *kinds))
         self.direct += [places.get(value, 0) for value in range(direct)]
         self.tail_words.append(_row(*(self.count_tail_words(table, value) for value in range(SHORT_VALUES))))
         for entry in table["entries"]:
@@ -165,7 +185,14 @@ class _Header:
             raise NotImplementedError(f"{entry['name']} nests parameters, and `Expected` follows only one level")
         self.aliases += [_row(name, len(self.entries), self.kinds[table["name"]]) for name in entry.get("aliases", [])]
         group = self.groups.get(entry.get("class", ""), 0)
-        self.entries.append(_row(entry["name"], entry["value"], self.intern(rules), _result_at(entry), group))
+        requirements = (
+            self.requirement_list([self.capabilities[name] for name in entry.get("capabilities", [])]),
+            self.requirement_list([self.extensions[name] for name in entry.get("extensions", [])]),
+            _minor_version(entry.get("version", "1.0")),
+            _minor_version(entry.get("last_version", "None")),
+        )
+        operands = (self.intern(rules), _result_at(entry))
+        self.entries.append(_row(entry["name"], entry["value"], *operands, group, *requirements))
 
     def shapes(self) -> list[str]:
         known = {entry["value"]: self.shape(entry) for entry in self.grammar["tables"][0]["entries"]}

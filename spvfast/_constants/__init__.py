@@ -1,9 +1,10 @@
 """The values of constants and specialization constants, which passes and reflection share."""
 
+from .._support.wording import listing
 from ._evaluator import Constants, PythonValue
 from ._scalar_operations import DIVISIONS, NoValue
 from ._spec_constants import BitPattern, SpecConstant, SpecConstants
-from ._table import BOOL, Table, bits_of, listing, words_of
+from ._table import BOOL, Table, bits_of, words_of
 from ._values import Value
 
 __all__ = [

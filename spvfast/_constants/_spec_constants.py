@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from .._support.numbers import NumberType
+from .._support.wording import listing
 from ..enums import Op
 from ..errors import UnsupportedError, ValidationError
-from ._table import BOOL, Table, bits_of, listing
+from ._table import BOOL, Table, bits_of
 
 
 class BitPattern(int):

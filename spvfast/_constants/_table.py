@@ -1,8 +1,7 @@
 """A module's raw words, for code that reads a few instructions without the cost of typed operands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from .._support.numbers import NumberType
 from ..enums import BuiltIn, Decoration, Op
@@ -82,9 +81,3 @@ def words_of(bits: int, scalar: NumberType) -> list[int]:
     """The reverse of `bits_of`."""
     extended = int(scalar.decode(bits)) if scalar.kind == "int" else bits
     return [extended >> shift & 0xFFFFFFFF for shift in range(0, scalar.width, 32)]
-
-
-def listing(items: Iterable[object], most: int = 32) -> str:
-    """Items for an error message."""
-    shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most] + ["..."] * (len(shown) > most)) or "none"

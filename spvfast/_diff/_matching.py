@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import count
 
-from .._native.disassemble import id_names
+from .._native.text.disassemble import id_names
 from ..module import Module
 from ._align import Pairs, align, gaps, shifted, unique_pairs
 

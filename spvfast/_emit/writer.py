@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from .._native.emit import Cursor
+from .._native.build.emit import Cursor
 from ..enums import NonSemanticDebugPrintf, Op, SelectionControl
 from ..errors import ValidationError
 from ..module import Id, Module

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from .._native.spelling import names_of
+from .._native.text.spelling import names_of
 from ..errors import AssemblyError
 
 _LONGEST_SHOWN = 100

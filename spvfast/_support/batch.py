@@ -10,13 +10,13 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from .._native.batch import all_native, run_batch
+from .._native.passes.chain import all_native, run_batch
 from ..errors import Error
 from ..module import Module
 from .files import may_wait, read_file
 
 if TYPE_CHECKING:
-    from .._native.module import Data
+    from .._native.objects.module import Data
 
 Passes: TypeAlias = tuple[Callable[[Module], Module], ...]
 Input: TypeAlias = "str | os.PathLike[str] | Module | Data"

@@ -13,6 +13,7 @@ class _FloatFormat(NamedTuple):
     exponent_bits: int
     fraction_bits: int
     has_infinity: bool = True
+    has_nan: bool = True
 
     @property
     def lowest_exponent(self) -> int:
@@ -25,7 +26,7 @@ class _FloatFormat(NamedTuple):
     @property
     def first_special(self) -> int:
         """The lowest magnitude that is not finite."""
-        return self.sign_bit - (1 << self.fraction_bits if self.has_infinity else 1)
+        return self.sign_bit - (1 << self.fraction_bits if self.has_infinity else self.has_nan)
 
 
 # By width and FPEncoding.
@@ -36,6 +37,9 @@ _FLOAT_FORMATS = {
     (16, 0): _FloatFormat("bfloat16", 8, 7),
     (8, 4214): _FloatFormat("float8 E4M3", 4, 3, has_infinity=False),
     (8, 4215): _FloatFormat("float8 E5M2", 5, 2),
+    (6, 4223): _FloatFormat("float6 E2M3", 2, 3, has_infinity=False, has_nan=False),
+    (6, 4224): _FloatFormat("float6 E3M2", 3, 2, has_infinity=False, has_nan=False),
+    (4, 4225): _FloatFormat("float4 E2M1", 2, 1, has_infinity=False, has_nan=False),
 }
 
 
@@ -105,7 +109,7 @@ def _encode_float(value: float, form: _FloatFormat) -> int | None:
     else:
         sign, exponent = math.copysign(1, value) < 0, math.frexp(value)[1] - 1
         if math.isnan(value):
-            return sign * form.sign_bit | form.first_special | 1 << form.fraction_bits - 1
+            return sign * form.sign_bit | form.first_special | 1 << form.fraction_bits - 1 if form.has_nan else None
         if math.isinf(value):
             return sign * form.sign_bit | form.first_special if form.has_infinity else None
     exponent = max(exponent, form.lowest_exponent) if value else form.lowest_exponent

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from .._native.splice import undefined_uses
+from .._native.build.splice import undefined_uses
 from ..enums import Op
 from ..module import Id, Instruction, Module
 from ._recorder import Recorder

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
-from .._native.splice import undefined_uses
+from .._native.build.splice import undefined_uses
 from .._support.numbers import word
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError

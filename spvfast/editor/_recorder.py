@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .._emit.writer import Writer
-from .._native.emit import Cursor, Fragment
-from .._native.splice import require_known, splice
+from .._native.build.emit import Cursor, Fragment
+from .._native.build.splice import require_known, splice
 from ..enums import Op
 from ..errors import ValidationError
 from ..module import Id, Instruction, Module

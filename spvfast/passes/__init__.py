@@ -5,14 +5,12 @@ from .._support.lazy import lazy_names as _lazy_names
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .._native.canonical import CanonicalizeIds
-    from .._native.chain import Pass
-    from .._native.dead import EliminateDead, ExtractEntryPoint
-    from .._native.entry_points import RenameEntryPoint
-    from .._native.flatten import FlattenDecorations
-    from .._native.merging import Deduplicate
-    from .._native.remap import CompactIds, RemapIds
-    from .._native.strip import StripDebug, StripNonSemantic
+    from .._native.passes.chain import Pass
+    from .._native.passes.dead_code import EliminateDead, ExtractEntryPoint
+    from .._native.passes.deduplicate import Deduplicate, FlattenDecorations
+    from .._native.passes.entry_points import RenameEntryPoint
+    from .._native.passes.renumber import CanonicalizeIds, CompactIds, RemapIds
+    from .._native.passes.strip import StripDebug, StripNonSemantic
     from ._rebind import Rebind
     from ._relocate import Relocate
     from ._specialize import Specialize
@@ -21,14 +19,12 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "spvfast._native.canonical": ["CanonicalizeIds"],
-            "spvfast._native.chain": ["Pass"],
-            "spvfast._native.dead": ["EliminateDead", "ExtractEntryPoint"],
-            "spvfast._native.entry_points": ["RenameEntryPoint"],
-            "spvfast._native.flatten": ["FlattenDecorations"],
-            "spvfast._native.merging": ["Deduplicate"],
-            "spvfast._native.remap": ["CompactIds", "RemapIds"],
-            "spvfast._native.strip": ["StripDebug", "StripNonSemantic"],
+            "spvfast._native.passes.chain": ["Pass"],
+            "spvfast._native.passes.dead_code": ["EliminateDead", "ExtractEntryPoint"],
+            "spvfast._native.passes.entry_points": ["RenameEntryPoint"],
+            "spvfast._native.passes.deduplicate": ["Deduplicate", "FlattenDecorations"],
+            "spvfast._native.passes.renumber": ["CanonicalizeIds", "CompactIds", "RemapIds"],
+            "spvfast._native.passes.strip": ["StripDebug", "StripNonSemantic"],
             "spvfast.passes._rebind": ["Rebind"],
             "spvfast.passes._relocate": ["Relocate"],
             "spvfast.passes._specialize": ["Specialize"],

@@ -9,11 +9,9 @@ from ..errors import ValidationError
 
 
 def snapshot_mapping(mapping: Mapping[int, int] | ArrayLike) -> tuple[object, bytes, bytes]:
-    """A copy that the caller cannot change, then its old ids in order and their new ids, as uint32 words."""
+    """A copy that the caller cannot change, then its old ids and their new ids, as uint32 words."""
     if isinstance(mapping, Mapping):
-        old, new = _words(list(mapping)), _words(list(mapping.values()))
-        order = np.argsort(old)
-        return dict(mapping), old[order].tobytes(), new[order].tobytes()
+        return dict(mapping), _words(list(mapping)).tobytes(), _words(list(mapping.values())).tobytes()
     new = _words(mapping)
     return new, np.arange(len(new), dtype=np.uint32).tobytes(), new.tobytes()
 

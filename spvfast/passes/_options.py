@@ -1,10 +1,15 @@
 """Checks of the options that several passes share."""
 
-from collections.abc import Mapping
-from typing import Literal, TypeAlias, TypeVar
+from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
+
+from .._native.objects.module import ModuleBase
 from ..errors import ValidationError
-from ..module import Module
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 Missing: TypeAlias = Literal["error", "ignore"]
 K = TypeVar("K")
@@ -18,7 +23,7 @@ def ignores_missing(missing: str) -> bool:
 
 
 def name_bytes(name: str) -> bytes:
-    """An entry point's name as a module holds it."""
+    """A name as a module holds it."""
     if not isinstance(name, str):
         raise TypeError(f"an entry point's name is a str, not {type(name).__name__}")
     try:
@@ -31,7 +36,7 @@ def name_bytes(name: str) -> bytes:
 
 
 def require_module(module: Module, step: object) -> Module:
-    if not isinstance(module, Module):
+    if not isinstance(module, ModuleBase):
         raise TypeError(f"{step!r} takes a Module, not {type(module).__name__}; load() or loads() makes one")
     return module
 

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable
 
-from .._native.patch import patched
+from .._native.optimize.patch import patched
 from ..errors import LimitError
 from ..module import Instruction, Module, loads
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .._constants import Constants, Table
-from .._native.access import AccessGraph
-from .._native.resources import scan_resources
+from .._native.reflect.access import AccessGraph
+from .._native.reflect.resources import scan_resources
 from ..enums import Decoration, Op
 from ..module import Module
 from ._type_reader import TypeReader

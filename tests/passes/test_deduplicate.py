@@ -164,3 +164,10 @@ def test_the_buffers_are_the_same_afterwards():
     for module in (data, result):
         out = run_compute(module, {0: np.uint32([7, 9]), 1: np.zeros(2, np.uint32), 2: np.zeros(8, np.uint32)})
         assert (out[1].tolist(), out[2].tolist()) == ([7, 9], [7, 0, 0, 0, 9, 0, 0, 0])
+
+
+def test_a_bitcast_between_types_that_merge_becomes_a_copy(case):
+    merged = Deduplicate()(case("deduplicate-bitcast-to-same-type"))
+    spirv_tools.validate(merged, "vulkan1.2")
+    assert merged.find(Op.CopyObject)
+    assert all(cast.result_type != merged.definition(cast.operands[0]).result_type for cast in merged.find(Op.Bitcast))

@@ -46,7 +46,8 @@ def test_the_corpus_ends_up_no_larger_than_with_spirv_opt():
 def test_cases_stay_valid_however_sparse_their_ids(case, name):
     result = cleaned(corpus.case(name))
     sparse = RUTHLESS(spvfast.loads(spread_ids(case(name), 100_000)))
-    assert sparse.words[5:].tobytes() == spread_ids(result, 100_000)[20:]
+    assert spvfast.passes.CompactIds()(sparse) == spvfast.passes.CompactIds()(result)
+    assert all(id % 100_000 == 0 or id > sparse.bound - 3 for id in sparse.words[sparse.id_mask])  # But for new ones.
 
 
 def test_workgroup_size_is_a_root():
@@ -347,3 +348,9 @@ def test_an_unknown_instruction_is_refused_by_name():
 def test_an_unknown_kind_is_refused():
     with pytest.raises(spvfast.ValidationError, match="functions, variables, constants"):
         EliminateDead(only="types")
+
+
+def test_an_initializer_that_other_workgroup_blocks_see_stays(case):
+    module = case("dead-code-aliased-workgroup-initializer")
+    for step in (EliminateDead(keep_interface=False), spvfast.passes.ExtractEntryPoint("main")):
+        assert len(step(module).find(Op.Variable)) == 3

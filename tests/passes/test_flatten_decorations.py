@@ -23,8 +23,8 @@ def test_every_form_of_decoration_and_no_repeats(assemble):
     )
     assert spirv_tools.disassemble(FlattenDecorations()(module)).splitlines() == [
         "OpDecorate %1 Flat",
-        "OpMemberDecorate %2 4 Flat",
         'OpDecorateString %1 UserSemantic "a"',
+        "OpMemberDecorate %2 4 Flat",
         'OpMemberDecorateString %2 4 UserSemantic "a"',
         "OpDecorateId %1 UniformId %3",
     ]

@@ -1,4 +1,4 @@
-"""A chain that ends in CompactIds leaves the index for later. Nobody should be able to tell."""
+"""A chain of passes leaves the index for later. Nobody should be able to tell."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor

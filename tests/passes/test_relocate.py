@@ -90,3 +90,8 @@ def test_a_location_from_a_group(assemble):
 def test_a_key_that_matches_nothing(key):
     with pytest.raises(ValidationError, match=r"there is no input .* the module has .*'position' at 0"):
         Relocate({key: 9})(vertex())
+
+
+def test_a_patch_may_not_come_to_share_a_location_with_a_vertex(case):
+    with pytest.raises(spvfast.ValidationError, match="would collide at location 0"):
+        Relocate(outputs={1: 0}, inputs={1: 0})(case("relocate-onto-patch"))

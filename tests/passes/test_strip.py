@@ -138,3 +138,17 @@ def test_keep_names_keeps_only_those_of_the_interface():
     )
     names = {name.operands[-1] for name in StripDebug(keep_names=True)(module).find(Op.Name, Op.MemberName)}
     assert names == {"COUNT", "Light", "power", "Scene", "lights", "scene"}
+
+
+def test_a_semantic_that_plain_op_decorate_gives_goes_with_its_extension(case):
+    stripped = StripNonSemantic()(case("strip-semantic-by-decorate"))
+    spirv_tools.validate(stripped, "vulkan1.1")
+    assert "UserSemantic" not in spirv_tools.disassemble(stripped)
+
+
+@pytest.mark.parametrize(("statement", "stays"), [("", False), ('debugPrintfEXT("x");', True)])
+def test_the_extension_for_non_semantic_sets_stays_only_for_a_user(statement, stays):
+    source = f"#version 450\n#extension GL_EXT_debug_printf : enable\nvoid main() {{ {statement} }}"
+    stripped = StripDebug()(spvfast.loads(compile_glsl(source, flags=["-gVS"])))
+    spirv_tools.validate(stripped, "vulkan1.1")
+    assert ("SPV_KHR_non_semantic_info" in spirv_tools.disassemble(stripped)) == stays

@@ -3,7 +3,7 @@ import pytest
 import spvfast
 from spvfast import Capability, Op
 from spvfast.passes import TrimCapabilities
-from spvfast.passes._capability_rules import TRIMMABLE
+from spvfast.passes._capability_rules import SIGNS_NEEDED
 from tests.support import validity, words
 
 ENTRY = 'OpEntryPoint GLCompute %main "main"\n'
@@ -66,7 +66,22 @@ def test_the_corpus():
 def test_a_module_that_declares_everything_keeps_what_it_needs(case):
     module = case("rebind-through-decoration-group").to_bytes()
     extra = words.binary(
-        *(words.instruction(Op.Capability, each) for each in [*TRIMMABLE, Capability.Addresses, Capability.Kernel])
+        *(
+            words.instruction(Op.Capability, each)
+            for each in [*{Capability[name] for name in SIGNS_NEEDED}, Capability.Addresses, Capability.Kernel]
+        )
     )
     after = TrimCapabilities()(spvfast.loads(module[:20] + extra[20:] + module[20:]))
     assert {str(each.operands[0]) for each in after.find(Op.Capability)} == {"Shader", "Addresses", "Kernel"}
+
+
+@pytest.mark.parametrize("name", ["trim-coopmat-nv-spec-scope", "trim-keeps-narrow-storage"])
+def test_a_capability_that_only_allows_something_stays(case, name):
+    assert (
+        TrimCapabilities()(case(name)).find(Op.Capability)[-1].operands == case(name).find(Op.Capability)[-1].operands
+    )
+    validity.assert_still_valid(case(name), TrimCapabilities()(case(name)))
+
+
+def test_the_rules_name_capabilities_as_the_grammar_does():
+    assert {Capability[name].name for name in SIGNS_NEEDED} == set(SIGNS_NEEDED)

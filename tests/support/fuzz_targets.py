@@ -5,6 +5,7 @@ import json
 
 import spvfast
 from spvfast import passes
+from spvfast._native.objects.structure import control_flow, member_extents
 
 from . import corpus
 from .tools import ROOT
@@ -55,6 +56,9 @@ def run_views(module):
     for function in module.functions:
         for block in function.blocks:
             list(block.successors), list(block.predecessors)
+        control_flow(module, function.instruction.index)
+    for struct in module.find(spvfast.Op.TypeStruct)[-3:]:
+        member_extents(module, struct.result_id)
 
 
 def run_reflection(module):

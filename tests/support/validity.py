@@ -32,7 +32,7 @@ def assert_still_valid(before, after, label=""):
     minor = before[5]
     clients = [name for family in (VULKAN, OPENCL, OPENGL) for name, most in family.items() if minor <= most]
     for environment in [*clients, f"spv1.{minor}"]:
-        if _is_valid(before, environment):
+        if is_valid(before, environment):
             error = spirv_tools.validation_error(after, environment)
             assert error is None, f"{label} in {environment}: {error}"
             if not os.environ.get("SPVFAST_EVERY_ENVIRONMENT"):
@@ -40,7 +40,7 @@ def assert_still_valid(before, after, label=""):
 
 
 @cache
-def _is_valid(data, environment):
+def is_valid(data, environment):
     return spirv_tools.validation_error(data, environment) is None
 
 

@@ -1,11 +1,11 @@
 """Modules written out as numbers, for what no assembler would produce."""
 
-import itertools
 import struct
 
 import numpy as np
 
 import spvfast
+from spvfast._native.binary.decode import mask_by_grammar_alone
 
 MAGIC = 0x07230203
 
@@ -45,14 +45,12 @@ def assert_fresh_index(module):
 
 
 def assert_same_by_shapes_and_by_grammar(data):
-    """A module with sparse ids is read by the full grammar alone, and any other mostly by its opcodes' shapes."""
+    """The decoder reads most instructions by their opcodes' shapes, which must agree with the full grammar."""
 
-    def outcome(first_id):
+    def outcome(read):
         try:
-            return spvfast.loads(data[:20] + struct.pack("<2I", 2 << 16 | 19, first_id) + data[20:]).id_mask.tolist()
+            return read(data)
         except spvfast.ParseError:
             return "refused"
 
-    words = set(np.frombuffer(data, np.uint32).tolist())
-    low, high = (next(id for id in itertools.count(start) if id not in words) for start in (1, 1 << 31))
-    assert outcome(low) == outcome(high)
+    assert outcome(lambda data: spvfast.loads(data).id_mask.tobytes()) == outcome(mask_by_grammar_alone)

@@ -19,6 +19,13 @@ FLOATS = {
     "8 Float8E4M3EXT": (8, 4214),
     "8 Float8E5M2EXT": (8, 4215),
 }
+MICROSCALING = {
+    "4 Float4E2M1EXT": (4, 4225),
+    "6 Float6E2M3EXT": (6, 4223),
+    "6 Float6E3M2EXT": (6, 4224),
+    "8 Float8UnsignedE8M0EXT": (8, 4226),
+    "8 MXInt8EXT": (8, 4227),
+}
 
 
 def bit_patterns(width):
@@ -33,14 +40,15 @@ def bit_patterns(width):
     return [int.from_bytes(pack(value), "little") for value in values] + round_ones + edges + random_ones
 
 
-@pytest.mark.parametrize("float_type", FLOATS)
+@pytest.mark.parametrize("float_type", FLOATS | MICROSCALING)
 def test_floats_read_as_in_spirv_dis_and_keep_every_bit(float_type):
-    width = FLOATS[float_type][0]
+    operands = (FLOATS | MICROSCALING)[float_type]
+    width = operands[0]
     constants = [
         instruction(Op.Constant, 1, id, *[bits & 0xFFFFFFFF, bits >> 32][: 1 + width // 64])
         for id, bits in enumerate(bit_patterns(width), 2)
     ]
-    data = binary(instruction(Op.TypeFloat, 1, *FLOATS[float_type]), *constants, bound=len(constants) + 2)
+    data = binary(instruction(Op.TypeFloat, 1, *operands), *constants, bound=len(constants) + 2)
     text = spvfast.disassemble(spvfast.loads(data), friendly_names=False, indent=False, header=False)
     assert text.splitlines() == spirv_tools.disassemble(data).splitlines()
     assert spvfast.assemble(text).to_bytes()[20:] == data[20:]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from ..._constants import Constants
-from ..._native.chain import Pass
+from ..._native.passes.chain import Pass
 from ..._support.numbers import word
 from ...enums import Op
 from ...errors import ValidationError

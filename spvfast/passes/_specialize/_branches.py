@@ -3,7 +3,7 @@
 from itertools import chain
 
 from ..._constants import Table
-from ..._native.splice import require_known
+from ..._native.build.splice import require_known
 from ...enums import Op
 from ...errors import ValidationError
 from ...module import Instruction, Module

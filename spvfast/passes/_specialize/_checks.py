@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from ..._constants import DIVISIONS, Constants, Table, listing
-from ..._native.flatten import FlattenDecorations
+from ..._native.passes.deduplicate import FlattenDecorations
 from ...enums import Decoration, Op
 from ...errors import ValidationError
 from ...module import Module

@@ -1,7 +1,7 @@
 """Rewrite the declarations of specialization constants."""
 
 from ..._constants import BOOL, Constants, NoValue, Table, Value, words_of
-from ..._native.flatten import FlattenDecorations
+from ..._native.passes.deduplicate import FlattenDecorations
 from ...enums import Decoration, Op
 from ...module import Module
 from .._patch import MAX_OPERANDS, Patch

@@ -1,7 +1,7 @@
 """What follows from fixing some specialization constants while the others may still change."""
 
 from ..._constants import DIVISIONS, Constants, Value
-from ..._native.influence import trace
+from ..._native.optimize.influence import trace
 from ...enums import Op
 
 LEAVES = (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse)

@@ -1,0 +1,1 @@
+# Only other extensions use it, through marks.pxd.

@@ -1,1 +1,0 @@
-# Only other extensions use it, through buffer.pxd.

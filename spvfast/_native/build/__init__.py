@@ -1,0 +1,1 @@
+"""What `Builder`, `Editor` and `Encoder` write through."""

@@ -1,4 +1,0 @@
-from .chain import NativePass
-
-class FlattenDecorations(NativePass):
-    def __init__(self) -> None: ...

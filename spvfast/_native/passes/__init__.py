@@ -1,0 +1,1 @@
+"""The chain of passes, and the simple ones."""

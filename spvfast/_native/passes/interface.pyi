@@ -1,0 +1,18 @@
+from collections.abc import Iterable
+
+from .chain import NativePass
+
+class KeyedPass(NativePass): ...
+
+class RebindKernel(KeyedPass):
+    def _set_keys(
+        self, rows: Iterable[tuple[int, int, int, int, int, bytes]], ignore_missing: bool, asks_function: bool
+    ) -> None: ...
+
+class RelocateKernel(KeyedPass):
+    def _set_keys(
+        self, rows: Iterable[tuple[int, int, int, bytes | None]], ignore_missing: bool, stage: int | None
+    ) -> None: ...
+
+class TrimKernel(NativePass):
+    def _set_rules(self, signs: dict[str, int]) -> None: ...

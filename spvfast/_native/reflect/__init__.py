@@ -1,0 +1,1 @@
+"""What reflection reads natively."""

@@ -1,0 +1,9 @@
+from typing import final
+
+from ..objects.module import ModuleBase
+
+@final
+class AccessGraph:
+    def __init__(self, module: ModuleBase) -> None: ...
+    def variables_of(self, *functions: int) -> dict[int, int]: ...
+    def access_of(self, id: int) -> int: ...

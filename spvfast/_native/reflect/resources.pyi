@@ -1,0 +1,7 @@
+from ..objects.module import ModuleBase
+
+MAX_TYPE_DEPTH: int
+
+def scan_resources(
+    module: ModuleBase,
+) -> tuple[list[tuple[int, int, int, str | None, int]], list[int], dict[int, None]]: ...

@@ -1,7 +1,0 @@
-from .module import ModuleBase
-
-MAX_TYPE_DEPTH: int
-
-def scan_resources(
-    module: ModuleBase,
-) -> tuple[list[tuple[int, int, int, str | None, int]], list[int], dict[int, None]]: ...

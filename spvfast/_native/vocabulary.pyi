@@ -1,3 +1,0 @@
-from ..module import Module
-
-def vocabulary(module: Module) -> list[tuple[str, int | None]] | None: ...

@@ -1,0 +1,479 @@
+"""Write a module as the text that spirv-dis gives."""
+
+from libc.stdint cimport uint32_t, uint8_t
+from libc.string cimport memcpy, memset, strcspn, strlen
+
+from spvfast._native.analysis.numbers cimport NumberForm, form_of, single_form
+from spvfast._native.base.scratch cimport Scratch
+from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
+from spvfast._native.binary.encode cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, SCHEMA_WORD, VERSION_WORD
+from spvfast._native.binary.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_from
+from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of, own_id
+from spvfast._native.grammar.enums cimport (
+    GENERATOR_COUNT, OPCODE_COUNT, Kind_LiteralCaseValue, Kind_LiteralContextDependentNumber,
+    Kind_LiteralExtInstInteger, Kind_LiteralFloat, Kind_LiteralInteger, Kind_LiteralSpecConstantOpInteger,
+    Kind_LiteralString, Kind_NonSemanticDebugBreak, Kind_Op, Kind_Unknown, OpCompositeExtract, OpCompositeInsert,
+    OpName, OpVectorShuffle,
+)
+from spvfast._native.grammar.expected cimport advance
+from spvfast._native.grammar.tables cimport (
+    ENTRIES, GENERATORS, TABLES, Category_BitEnum, Entry, find_entry, find_opcode, is_id_kind,
+)
+from spvfast._native.objects.module cimport GIL_FREE_WORDS, ModuleBase, open_densely, stream_of
+from spvfast._native.text.friendly_names cimport LONGEST_NAME, name_ids
+from spvfast._native.text.name_map cimport Name
+from spvfast._native.text.number_format cimport has_exact_text, put_decimal, put_hex_digits, put_literal
+from spvfast._native.text.spelling cimport OPCODE_SPELLINGS, SPELLINGS, naming_set
+from spvfast._native.text.text_buffer cimport (
+    TextBuffer, finish_text, free_text, make_room, put_char, put_chars, put_padded,
+)
+
+from spvfast.errors import UnsupportedError
+
+
+cdef enum:
+    OPCODE_COLUMN = 15
+    COMMENT_COLUMN = 50
+    LAST_SHARED_COMMENT_COLUMN = 256
+    ID_SIZE = LONGEST_NAME + 16
+    PLAIN_WORDS = 12  # `put_plain_lines` makes room for this many words at once.
+
+
+cdef enum Color:  # As terminals number them.
+    RED = 31
+    GREEN = 32
+    YELLOW = 33
+    BLUE = 34
+
+
+cdef struct Style:
+    bint friendly_names
+    bint indent
+    bint header
+    bint offsets
+    bint color
+    bint handle_unknown
+
+
+cdef struct Writer:
+    Style style
+    TextBuffer text
+    Reader reader
+    const Stream* stream
+    const uint32_t* own_words
+    const Name* names       # By id. NULL if a single line is wanted, which must not cost a table.
+    size_t comment_column   # Of the line before; comments line up with it.
+    # The first operand of the instruction at hand that the grammar lacks, and its value. Kind_End if there is none.
+    uint32_t unknown_kind
+    uint32_t unknown_value
+
+
+def module_text(
+    ModuleBase module not None, bint friendly_names, bint indent, bint header, bint offsets, bint color,
+    bint handle_unknown,
+):
+    cdef Writer writer
+    cdef Stream stream
+    cdef char* end
+    cdef Workspace* workspace = take_workspace()
+    open_writer(&writer, &stream, module)
+    writer.style = Style(friendly_names, indent, header, offsets, color, handle_unknown)
+    try:
+        open_densely(&stream, module, workspace)
+        if writer.stream.word_count < GIL_FREE_WORDS:
+            end = put_module(&writer, &workspace.scratch)
+        else:
+            with nogil:
+                end = put_module(&writer, &workspace.scratch)
+        return finish_text(&writer.text, end)
+    finally:
+        return_workspace(workspace)
+        free_text(&writer.text)
+
+
+def instruction_text(ModuleBase module not None, uint32_t index):
+    """One line, with numbers for ids and without its end."""
+    cdef Writer writer
+    if index >= stream_of(module).count:
+        raise IndexError(index)
+    open_writer(&writer, stream_of(module), module)
+    writer.style.handle_unknown = True
+    try:
+        return finish_text(&writer.text, put_instruction(&writer, make_room(&writer.text, NULL, 256), index))
+    finally:
+        free_text(&writer.text)
+
+
+def id_names(ModuleBase module not None):
+    """What follows "%" in the module's text, by id."""
+    cdef Workspace* workspace = take_workspace()
+    cdef Stream stream
+    cdef const Name* names
+    cdef uint32_t id
+    cdef dict found = {}
+    try:
+        open_densely(&stream, module, workspace)
+        names = name_ids(&stream, True, &workspace.scratch)
+        for id in range(1, stream.id_limit):
+            found[own_id(&stream, id)] = names[id].text[:names[id].length].decode()
+        return found
+    finally:
+        return_workspace(workspace)
+
+
+cdef void open_writer(Writer* writer, const Stream* stream, ModuleBase module) noexcept:
+    memset(writer, 0, sizeof(Writer))
+    writer.stream, writer.own_words = stream, module.held.words
+    open_reader(&writer.reader, writer.stream)
+
+
+cdef size_t likely_size(const Writer* writer) noexcept nogil:
+    """Growing the text means copying it, which takes long once it is large."""
+    cdef size_t id, size = 16 * <size_t>writer.stream.word_count
+    if writer.stream.word_count >= 1 << 16:
+        for id in range(writer.stream.id_limit):
+            size += 2 * writer.names[id].length
+    return size
+
+
+cdef char* put_module(Writer* writer, Scratch* scratch) except NULL nogil:
+    cdef uint32_t index
+    writer.names = name_ids(writer.stream, writer.style.friendly_names, scratch)
+    cdef char* out = make_room(&writer.text, NULL, likely_size(writer) + 2 * PLAIN_WORDS * ID_SIZE)
+    if writer.style.header:
+        out = put_header(out, writer.own_words)
+    if not writer.style.color and not writer.style.offsets:
+        return put_plain_lines(writer, out)
+    for index in range(writer.stream.count):
+        out = put_char(put_instruction(writer, out, index), c"\n")
+    return out
+
+
+cdef char* put_plain_lines(Writer* writer, char* out) except NULL nogil:
+    """`put_instruction` for each, without color and offsets. Most words are ids, and those need no grammar."""
+    cdef const uint32_t* words = writer.stream.words + HEADER_WORDS
+    cdef const uint8_t* mask = writer.stream.mask + HEADER_WORDS
+    cdef const Name* names = writer.names
+    cdef const Name* opcodes = OPCODE_SPELLINGS
+    cdef size_t column = OPCODE_COLUMN if writer.style.indent else 0
+    cdef size_t length, at, stop, line_start
+    cdef uint32_t index
+    cdef Name opcode
+    for index in range(writer.stream.count):
+        length = length_of(words)
+        opcode = opcodes[min(opcode_of(words), <uint32_t>(OPCODE_COUNT - 1))]
+        out = make_room(&writer.text, out, (PLAIN_WORDS + 1) * ID_SIZE)
+        line_start = out - writer.text.start
+        memset(out, c" ", OPCODE_COLUMN + 1)
+        out = put_plain_result(out, names[words[opcode.tag]], column) if opcode.tag else out + column
+        out = put_padded(out, opcode.text, opcode.length)
+        if opcode.tag == 2:
+            out = put_plain_id(out, names[words[1]])
+        at, stop = opcode.tag + 1, min(length, <size_t>PLAIN_WORDS)
+        while at < stop and mask[at]:
+            out = put_plain_id(out, names[words[at]])
+            at += 1
+        if at < length or opcode.length == 0:
+            out = put_plain_rest(writer, out, index, <uint32_t>at, line_start)
+        out = put_char(out, c"\n")
+        words += length
+        mask += length
+    return out
+
+
+cdef inline char* put_plain_result(char* out, Name name, size_t column) noexcept nogil:
+    out += column - min(name.length + strlen("% = "), column)
+    return put_chars(put_padded(put_char(out, c"%"), name.text, name.length), " = ")
+
+
+cdef inline char* put_plain_id(char* out, Name name) noexcept nogil:
+    return put_padded(put_chars(out, " %"), name.text, name.length)
+
+
+cdef inline char* put_plain_rest(
+    Writer* writer, char* out, uint32_t index, uint32_t at, size_t line_start
+) except NULL nogil:
+    """`put_rest`, with a short cut for names and for lists of indices, which are most of what is not an id."""
+    cdef const uint32_t* words = instruction_at(writer.stream, index)
+    cdef uint32_t length = length_of(words)
+    if opcode_of(words) == OpName and not writer.stream.may_be_opaque and not has_stray_padding(words[length - 1]):
+        return put_string(writer, put_char(out, c" "), words + at, length - at)
+    if opcode_of(words) not in (OpCompositeExtract, OpCompositeInsert, OpVectorShuffle) or length > PLAIN_WORDS:
+        return put_rest(writer, out, index, at, line_start)
+    for at in range(at, length):
+        out = put_decimal(put_char(out, c" "), words[at])
+    return out
+
+
+cdef char* put_header(char* out, const uint32_t* words) noexcept nogil:
+    cdef uint32_t tool = words[GENERATOR_WORD] >> 16
+    out = put_decimal(put_chars(out, "; SPIR-V\n; Version: "), words[VERSION_WORD] >> 16 & 0xFF)
+    out = put_decimal(put_char(out, c"."), words[VERSION_WORD] >> 8 & 0xFF)
+    out = put_chars(out, "\n; Generator: ")
+    if tool < GENERATOR_COUNT and GENERATORS[tool][0]:
+        out = put_chars(out, GENERATORS[tool])
+    else:
+        out = put_char(put_decimal(put_chars(out, "Unknown("), tool), c")")
+    out = put_decimal(put_chars(out, "; "), words[GENERATOR_WORD] & 0xFFFF)
+    out = put_decimal(put_chars(out, "\n; Bound: "), words[BOUND_WORD])
+    out = put_decimal(put_chars(out, "\n; Schema: "), words[SCHEMA_WORD])
+    return put_char(out, c"\n")
+
+
+cdef char* put_instruction(Writer* writer, char* out, uint32_t index) except NULL nogil:
+    cdef const uint32_t* words = instruction_at(writer.stream, index)
+    cdef const Entry* entry = find_opcode(opcode_of(words))
+    cdef size_t line_start = out - writer.text.start
+    if entry == NULL:
+        return put_rest(writer, out, index, 1, line_start)
+    out = put_result(writer, out, words[entry.result_at]) if entry.result_at else put_margin(writer, out)
+    out = put_entry(writer, out, entry)
+    if entry.result_at == 2:
+        out = put_id(writer, out, words[1])
+    return put_rest(writer, out, index, entry.result_at + 1, line_start)
+
+
+cdef char* put_rest(Writer* writer, char* out, uint32_t index, uint32_t at, size_t line_start) except NULL nogil:
+    """The line from word `at` on, before which there are only ids; or all of it anew, if something is unknown."""
+    cdef uint32_t opcode = opcode_of(instruction_at(writer.stream, index))
+    cdef const Entry* entry = find_opcode(opcode)
+    out = put_operands(writer, out, index, at, entry) if entry else note_unknown(writer, out, Kind_Op, opcode)
+    if writer.unknown_kind:
+        return put_unknown(writer, writer.text.start + line_start, index)
+    return put_offset(writer, out, line_start, index) if writer.style.offsets else out
+
+
+cdef inline char* put_margin(Writer* writer, char* out) except NULL nogil:
+    out = make_room(&writer.text, out, 0)
+    memset(out, c" ", OPCODE_COLUMN + 1)
+    return out + OPCODE_COLUMN if writer.style.indent else out
+
+
+cdef inline char* put_result(Writer* writer, char* out, uint32_t id) except NULL nogil:
+    cdef size_t width = writer.names[id].length + strlen("% = ") if writer.style.indent else OPCODE_COLUMN
+    out = begin_color(writer, make_room(&writer.text, out, 0), BLUE)
+    memset(out, c" ", OPCODE_COLUMN + 1)
+    out += OPCODE_COLUMN - min(width, <size_t>OPCODE_COLUMN)
+    return put_chars(end_color(writer, put_id_name(writer, out, id)), " = ")
+
+
+cdef inline char* put_id(Writer* writer, char* out, uint32_t id) except NULL nogil:
+    return end_color(writer, put_id_name(writer, begin_color(writer, put_char(out, c" "), YELLOW), id))
+
+
+cdef inline char* put_id_name(Writer* writer, char* out, uint32_t id) except NULL nogil:
+    if writer.names == NULL:
+        return put_decimal(put_char(make_room(&writer.text, out, 0), c"%"), own_id(writer.stream, id))
+    cdef Name name = writer.names[id]
+    return put_padded(put_char(make_room(&writer.text, out, name.length), c"%"), name.text, name.length)
+
+
+cdef inline char* put_entry(Writer* writer, char* out, const Entry* entry) except NULL nogil:
+    cdef Name name = SPELLINGS[entry - &ENTRIES[0]]
+    return put_padded(make_room(&writer.text, out, name.length), name.text, name.length)
+
+
+cdef inline char* begin_color(const Writer* writer, char* out, Color color) noexcept nogil:
+    return put_char(put_decimal(put_chars(out, "\x1b["), color), c"m") if writer.style.color else out
+
+
+cdef inline char* end_color(const Writer* writer, char* out) noexcept nogil:
+    return put_chars(out, "\x1b[0m") if writer.style.color else out
+
+
+cdef inline char* put_operands(
+    Writer* writer, char* out, uint32_t index, uint32_t at, const Entry* entry
+) except NULL nogil:
+    cdef Reader* reader = &writer.reader
+    cdef Operand operand
+    cdef const uint32_t* words
+    read_from(reader, index, at, entry.rules)
+    for _ in range(1, at):
+        advance(&reader.expected)
+    while not writer.unknown_kind and next_operand(reader, &operand) == OPERAND:
+        words = reader.words + operand.at
+        if is_id_kind(operand.kind):
+            out = put_id(writer, out, words[0])
+        elif lacks_text(reader, &operand):
+            return put_immediates(writer, out, &operand)
+        else:
+            out = put_char(make_room(&writer.text, out, 0), c" ")
+            out = end_color(writer, put_value(writer, out, operand.kind, words, operand.count))
+    return out
+
+
+cdef inline bint lacks_text(const Reader* reader, const Operand* operand) noexcept nogil:
+    if operand.kind in (Kind_LiteralContextDependentNumber, Kind_LiteralCaseValue):
+        return not has_exact_text(reader.words + operand.at, form_of(reader.number_type))
+    if operand.kind == Kind_LiteralString:
+        return has_stray_padding(reader.words[operand.at + operand.count - 1])
+    if reader.words[operand.at] == 0 and TABLES[operand.kind].category == Category_BitEnum:
+        return find_entry(operand.kind, 0) == NULL
+    return False
+
+
+cdef inline bint has_stray_padding(uint32_t last_word) noexcept nogil:
+    cdef uint32_t zeros = zero_bytes(last_word)
+    return last_word >= zeros & (0 - zeros)
+
+
+cdef char* put_immediates(Writer* writer, char* out, Operand* operand) except NULL nogil:
+    """This operand and all later ones word by word, since after one "!" the assembler no longer follows the grammar."""
+    cdef uint32_t at
+    while True:
+        if is_id_kind(operand.kind):
+            out = put_id(writer, out, writer.reader.words[operand.at])
+        elif operand.kind == Kind_Unknown:
+            return note_unknown(writer, out, Kind_Unknown, 0)
+        else:
+            for at in range(operand.at, operand.at + operand.count):
+                out = put_hex_digits(put_chars(make_room(&writer.text, out, 0), " !0x"), writer.reader.words[at], 8)
+        if next_operand(&writer.reader, operand) != OPERAND:
+            return out
+
+
+cdef inline char* put_value(
+    Writer* writer, char* out, uint32_t kind, const uint32_t* words, uint32_t count
+) except NULL nogil:
+    cdef NumberForm form
+    if kind == Kind_LiteralInteger:
+        return end_color(writer, put_decimal(begin_color(writer, out, RED), words[0]))
+    if kind > Kind_Op:
+        if TABLES[kind].category == Category_BitEnum and words[0]:
+            return put_mask(writer, out, kind, words[0])
+        return put_enumerant(writer, out, kind, words[0])
+    if kind == Kind_LiteralString:
+        return put_string(writer, out, words, count)
+    if kind in (Kind_LiteralContextDependentNumber, Kind_LiteralCaseValue, Kind_LiteralFloat):
+        form = single_form() if kind == Kind_LiteralFloat else form_of(writer.reader.number_type)
+        return end_color(writer, put_literal(begin_color(writer, out, RED), words, form))
+    if kind == Kind_LiteralExtInstInteger:
+        return put_extended_name(writer, begin_color(writer, out, RED), words[0])
+    if kind == Kind_LiteralSpecConstantOpInteger:
+        return put_embedded_opcode(writer, begin_color(writer, out, RED), words[0])
+    return note_unknown(writer, out, Kind_Unknown, 0)
+
+
+cdef inline char* note_unknown(Writer* writer, char* out, uint32_t kind, uint32_t value) noexcept nogil:
+    writer.unknown_kind, writer.unknown_value = kind, value
+    return out
+
+
+cdef inline char* put_enumerant(Writer* writer, char* out, uint32_t kind, uint32_t value) except NULL nogil:
+    cdef const Entry* entry = find_entry(kind, value)
+    return put_entry(writer, out, entry) if entry else note_unknown(writer, out, kind, value)
+
+
+cdef char* put_mask(Writer* writer, char* out, uint32_t kind, uint32_t bits) except NULL nogil:
+    while True:
+        out = put_enumerant(writer, out, kind, bits & (0 - bits))
+        bits &= bits - 1
+        if bits == 0 or writer.unknown_kind:
+            return out
+        out = put_char(out, c"|")
+
+
+cdef inline char* put_string(Writer* writer, char* out, const uint32_t* words, size_t word_count) except NULL nogil:
+    cdef uint32_t word = 0, all_bits = 0, special = 0
+    cdef size_t at
+    out = begin_color(writer, put_char(make_room(&writer.text, out, 8 * word_count), c'"'), GREEN)
+    for at in range(word_count):
+        word = words[at]
+        memcpy(out + 4 * at, &word, 4)
+        all_bits |= word
+        special |= zero_bytes(word ^ 0x01010101U * c'"') | zero_bytes(word ^ 0x01010101U * c"\\")
+    writer.text.beyond_ascii |= all_bits & 0x80808080U != 0
+    if special:
+        out = put_escaped(out, <const char*>words)
+    else:
+        out += 4 * (word_count - 1) + (word > 0) + (word > 0xFF) + (word > 0xFFFF)
+    return put_char(end_color(writer, out), c'"')
+
+
+cdef inline uint32_t zero_bytes(uint32_t word) noexcept nogil:
+    """Not 0 if the word has one."""
+    return (word - 0x01010101U) & ~word & 0x80808080U
+
+
+cdef char* put_escaped(char* out, const char* text) noexcept nogil:
+    cdef size_t plain
+    while True:
+        plain = strcspn(text, '"\\')
+        memcpy(out, text, plain)
+        out += plain
+        if text[plain] == 0:
+            return out
+        out = put_char(put_char(out, c"\\"), text[plain])
+        text += plain + 1
+
+
+cdef char* put_extended_name(Writer* writer, char* out, uint32_t number) except NULL nogil:
+    cdef uint32_t kind = naming_set(writer.reader.set_kind)
+    # spirv-as knows no names in NonSemantic.DebugBreak, and must be able to read our text.
+    if writer.reader.set_holds_only_ids and (kind == Kind_NonSemanticDebugBreak or find_entry(kind, number) == NULL):
+        return put_decimal(out, number)
+    if kind == Kind_Unknown:
+        return note_unknown(writer, out, Kind_LiteralExtInstInteger, number)
+    return put_enumerant(writer, out, kind, number)
+
+
+cdef char* put_embedded_opcode(Writer* writer, char* out, uint32_t opcode) except NULL nogil:
+    cdef const Entry* entry = find_opcode(opcode)
+    if entry == NULL or entry.result_at != 2:
+        return note_unknown(writer, out, Kind_LiteralSpecConstantOpInteger, opcode)
+    cdef Name name = SPELLINGS[entry - &ENTRIES[0]]
+    return put_padded(make_room(&writer.text, out, name.length), name.text + strlen("Op"), name.length - strlen("Op"))
+
+
+cdef char* put_unknown(Writer* writer, char* out, uint32_t index) except NULL nogil:
+    cdef const uint32_t* words = writer.own_words + writer.stream.offsets[index]
+    cdef uint32_t at
+    if not writer.style.handle_unknown:
+        refuse_unknown(writer, index)
+    out = put_decimal(put_chars(put_margin(writer, out), "OpUnknown("), opcode_of(words))
+    out = put_char(put_decimal(put_chars(out, ", "), length_of(words)), c")")
+    for at in range(1, length_of(words)):
+        out = put_decimal(put_char(make_room(&writer.text, out, 0), c" "), words[at])
+    writer.unknown_kind = 0
+    writer.comment_column = 0
+    if writer.names == NULL:
+        return out
+    return put_chars(make_room(&writer.text, out, 0), "  ; note: ID bound may be incorrect after reassembly")
+
+
+cdef int refuse_unknown(const Writer* writer, uint32_t index) except -1 with gil:
+    cdef const Entry* entry = find_opcode(opcode_of(instruction_at(writer.stream, index)))
+    if entry == NULL:
+        found = f"opcode {writer.unknown_value} is unknown"
+    elif writer.unknown_kind == Kind_Unknown:
+        found = f"{entry.name.decode()} has operands that the grammar does not explain"
+    elif writer.unknown_kind == Kind_LiteralExtInstInteger:
+        found = f"{entry.name.decode()} uses an unknown instruction set"
+    else:
+        found = f"{entry.name.decode()} has the unknown {TABLES[writer.unknown_kind].name.decode()} "
+        found += str(writer.unknown_value)
+    remedy = "--handle-unknown-opcodes (in Python, handle_unknown_opcodes=True) shows such instructions as raw words"
+    raise UnsupportedError(f"word {writer.stream.offsets[index]}: {found}; {remedy}")
+
+
+cdef char* put_offset(Writer* writer, char* out, size_t line_start, uint32_t index) except NULL nogil:
+    cdef size_t width = visible_width(writer.text.start + line_start, out)
+    cdef size_t column = (max(width + 2, writer.comment_column, <size_t>COMMENT_COLUMN) + 3) // 4 * 4
+    writer.comment_column = min(column, <size_t>LAST_SHARED_COMMENT_COLUMN)
+    out = make_room(&writer.text, out, column - width)
+    memset(out, c" ", column - width)
+    out = put_chars(out + column - width, "; ")
+    if writer.style.color:
+        out = put_chars(out, "\x1b[1;30m")
+    return end_color(writer, put_hex_digits(put_chars(out, "0x"), 4 * writer.stream.offsets[index], 8))
+
+
+cdef size_t visible_width(const char* text, const char* end) noexcept nogil:
+    cdef size_t width = 0
+    cdef bint in_escape = False
+    while text < end:
+        in_escape |= text[0] == 0x1B
+        width += not in_escape
+        in_escape &= text[0] != c"m"
+        text += 1
+    return width
