@@ -28,7 +28,7 @@ class Builder(Writer):
         Each entry point's interface gains the variables that it uses and that the version wants listed.
         """
         self._require_closed_functions()
-        module = splice(Module, self, self._header, [(0, part) for part in self._sections], self._removed, {}, True)
+        module = splice(self, self._header, [(0, part) for part in self._sections], self._removed, {}, True)
         for id, user in undefined_uses(module):
             raise ValidationError(f"Op{user.opcode} uses %{id}, which nothing defines; pass it as id= to define it")
         return module

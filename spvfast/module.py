@@ -7,7 +7,7 @@ import os
 from ._native.objects.module import Instruction, ModuleBase, loads, set_module_class
 from ._native.objects.operands import Id
 from ._native.passes.chain import apply_passes
-from ._support.files import read_file, read_stream, write_file
+from ._support.files import read_file, read_stream, write_file, write_stream
 from .errors import Error
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than most jobs do.
@@ -104,7 +104,7 @@ class Module(ModuleBase):
         if isinstance(target, str | os.PathLike):
             write_file(target, self)
         elif hasattr(target, "write"):
-            target.write(self.to_bytes())
+            write_stream(target, self.to_bytes())
         else:
             raise TypeError(f"save() takes a path or a binary file, not {type(target).__name__}")
 

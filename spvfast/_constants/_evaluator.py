@@ -1,18 +1,22 @@
 """Evaluate a module's constants on demand."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from .._support.wording import listing
 from ..enums import ExecutionMode, Op
 from ..errors import LimitError, ValidationError
-from ..module import Module
 from . import _scalar_operations as scalars
 from ._scalar_operations import NoValue
 from ._spec_constants import SpecConstants
 from ._table import BOOL, Table, bits_of
 from ._values import COMPOSITE_OPERATIONS, ID_OPERANDS, Algebra, Value
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 PythonValue: TypeAlias = bool | int | float | tuple["PythonValue", ...]
 T = TypeVar("T")

@@ -1,11 +1,17 @@
 """A module's raw words, for code that reads a few instructions without the cost of typed operands."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from .._native.objects.module import Instruction
 from .._support.numbers import NumberType
 from ..enums import BuiltIn, Decoration, Op
-from ..module import Instruction, Module
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 BOOL = NumberType("uint", 1)
 """Stands for OpTypeBool. Compare with `is`."""

@@ -6,13 +6,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .._native.build.emit import Cursor
+from .._native.objects.operands import Id
 from ..enums import NonSemanticDebugPrintf, Op, SelectionControl
 from ..errors import ValidationError
-from ..module import Id, Module
 from .core_methods import CoreMethods
 from .extended_methods import GLSLstd450Methods, OpenCLstdMethods
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 
 class Writer(CoreMethods):

@@ -1,11 +1,18 @@
 """Let debug information outlive the functions, variables and values that it describes."""
 
+from __future__ import annotations
+
 from functools import cache
+from typing import TYPE_CHECKING
 
 from .._native.build.splice import undefined_uses
+from .._native.objects.module import Instruction
+from .._native.objects.operands import Id
 from ..enums import Op
-from ..module import Id, Instruction, Module
 from ._recorder import Recorder
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 # Which operand is the thing described. The debug-info sets agree on these, and on the number of DebugInfoNone.
 _SUBJECTS = {"DebugDeclare": 3, "DebugValue": 3, "DebugGlobalVariable": 9, "DebugFunction": 11}

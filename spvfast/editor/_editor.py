@@ -1,17 +1,23 @@
 """`Editor`: recorded edits, and what instrumentation needs on top of them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from typing import TYPE_CHECKING
 
 from .._native.build.splice import undefined_uses
+from .._native.objects.operands import Id
 from .._support.numbers import word
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError
-from ..module import Id, Module
 from ._debug_info import forget_subjects
 from ._recorder import Recorder
 from ._splits import mend_splits
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 # By width: the capability for such numbers in a storage buffer, its extension, and the version that took that in.
 _NARROW_STORAGE = {
@@ -28,7 +34,7 @@ class StorageBuffer:
     element_type: Id
     set: int
     binding: int
-    _editor: "Editor" = field(repr=False, compare=False)
+    _editor: Editor = field(repr=False, compare=False)
 
     def element(self, index: Id | int) -> Id:
         """Write the code for a pointer to one element. `index` is the `Id` of an integer, or a plain int."""

@@ -1,19 +1,25 @@
 """Record edits against the instructions of a module, and splice them in."""
 
+from __future__ import annotations
+
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._emit.writer import Writer
 from .._native.build.emit import Cursor, Fragment
 from .._native.build.splice import require_known, splice
+from .._native.objects.module import Instruction, ModuleBase
+from .._native.objects.operands import Id
 from ..enums import Op
 from ..errors import ValidationError
-from ..module import Id, Instruction, Module
 from ..structure import Block, EntryPoint, Function
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 # The places at an instruction, in order. Code that is asked for among a block's phis or variables must wait until
 # those are over, so it goes to BODY at the last of them.
@@ -34,7 +40,7 @@ class Recorder(Writer):
     """The edits that refer to instructions of the source."""
 
     def __init__(self, module: Module) -> None:
-        if not isinstance(module, Module):
+        if not isinstance(module, ModuleBase):
             raise TypeError(f"an Editor needs a Module, not {type(module).__name__}")
         super().__init__(module.version, module)
         self._module = module
@@ -188,7 +194,7 @@ class Recorder(Writer):
         for stop, section in reversed(list(zip(self._outline.section_starts[1:], self._sections, strict=True))):
             if section:
                 pieces.insert(bisect_left(keys, stop * PLACES), (stop, section))
-        return splice(Module, self, None, pieces, self._removed, substitutes, settle and bool(pieces or substitutes))
+        return splice(self, None, pieces, self._removed, substitutes, settle and bool(pieces or substitutes))
 
     def _cursor_at(self, index: int, place: int) -> Cursor:
         outline, fragments = self._outline, self._fragments

@@ -1,12 +1,19 @@
 """Mend what relied on a block being whole, once `if_` has made a chain of blocks of it."""
 
+from __future__ import annotations
+
 from collections.abc import Container
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
+from .._native.objects.module import Instruction
+from .._native.objects.operands import Id
 from ..enums import Op
-from ..module import Id, Instruction, Module
 from ..structure import Block
 from ._recorder import Recorder
+
+if TYPE_CHECKING:
+    from ..module import Module
 
 
 def mend_splits(module: Module, joins: set[int]) -> Module:

@@ -15,12 +15,14 @@ from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, op
 from spvfast._native.build.emit cimport Emitter, Fragment
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport applies_group, has_subject, result_word
-from spvfast._native.objects.module cimport ModuleBase, instruction_view, instructions_of, module_from, stream_of
+from spvfast._native.objects.module cimport (
+    ModuleBase, instruction_view, instructions_of, module_from, public_module_class, stream_of,
+)
 from spvfast._native.passes.repair cimport complete_interfaces, order_globals
 
 
-def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitutes not None, bint settle):
-    """Make a module of class `cls`. `header` is the version and generator words, or None for the source's.
+def splice(Emitter emitter not None, header, pieces, removed, dict substitutes not None, bint settle):
+    """Make a module. `header` is the version and generator words, or None for the source's.
 
     Each of `pieces`, in order, is a number of source instructions that precede it, and a fragment. `removed` holds
     ids that may have lost their definition, and `substitutes` maps ids to those that replace them.
@@ -50,7 +52,7 @@ def splice(cls, Emitter emitter not None, header, pieces, removed, dict substitu
         if settle:
             order_globals(&stream, emitter._ids.first_new, scratch)
             complete_interfaces(&stream, scratch)
-        return module_from(cls, &stream)
+        return module_from(public_module_class(), &stream)
     finally:
         return_workspace(workspace)
 

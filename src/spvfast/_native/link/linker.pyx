@@ -208,8 +208,9 @@ cdef class Linker:
         return 0
 
     cdef int refuse_entry_points(self, const uint32_t* first, const uint32_t* second) except -1 with gil:
+        stage = enumerant_name(spv.Kind_ExecutionModel, first[1])
         raise LinkError(
-            f"the {enumerant_name(spv.Kind_ExecutionModel, first[1])} entry point {string_object(string_of(first, 3))!r} "
+            f"the {stage} entry point {string_object(string_of(first, 3))!r} "
             f"is in both {self.label(first[2])} and {self.label(second[2])}; give one another name"
         )
 
