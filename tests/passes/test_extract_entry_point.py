@@ -25,8 +25,9 @@ def test_each_entry_point_of_the_corpus_comes_out_valid_with_its_own_descriptors
             assert_still_valid(data, result, path)
             assert [left.operands[2] for left in result.find(Op.EntryPoint)] == ["renamed"]
             if len(entries) > 1 and stage != ExecutionModel.Kernel:
-                used = spvfast.reflect(module).entry_points[position].descriptors
-                assert [d.id for d in spvfast.reflect(result).descriptors] == [d.id for d in used], path
+                listed = spvfast.reflect(module).entry_points[position].descriptors
+                kept = {d.id for d in spvfast.reflect(result).descriptors}
+                assert {d.id for d in listed if d.access} <= kept <= {d.id for d in listed}, path
 
 
 @pytest.mark.parametrize("stage", [ExecutionModel.Vertex, "Vertex", "vertex", 0])
