@@ -6,7 +6,7 @@ import pytest
 
 from spvfast import Op
 from spvfast.cli import main
-from spvfast.cli._as import _ENVIRONMENTS
+from spvfast.cli._as import ENVIRONMENTS
 from tests.support import corpus, spirv_tools
 from tests.support.tools import ROOT, run_spvfast, run_tool
 from tests.support.words import binary, instruction
@@ -135,7 +135,7 @@ def test_bad_hex_text_is_refused_with_its_place(command, shader, token):
     assert f"word 2: the hex text has '{token}'".encode() in complaint
 
 
-@pytest.mark.parametrize("flags", ["", "--preserve-numeric-ids", *(f"--target-env={name}" for name in _ENVIRONMENTS)])
+@pytest.mark.parametrize("flags", ["", "--preserve-numeric-ids", *(f"--target-env={name}" for name in ENVIRONMENTS)])
 def test_as_writes_what_spirv_as_does(command, tmp_path, flags):
     source = tmp_path / "shader.spvasm"
     source.write_bytes(EVERY_KIND.encode())

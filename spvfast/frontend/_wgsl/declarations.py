@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ... import ir
 from ...errors import ValidationError
-from ...ir._nodes.types import round_up
-from ...ir._validation.module import HANDLE_TYPES, check_argument, check_global
+from ...ir._nodes.types import HANDLE_TYPES, round_up
+from ...ir._validation.module import check_argument, check_global
 from . import syntax
 from .attributes import BINDING_ATTRIBUTES, Varying, by_name, varying
 from .code import Code, pointer_to
