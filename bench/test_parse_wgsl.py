@@ -1,5 +1,8 @@
 """Reading WGSL: other projects' files against naga, and how the time grows."""
 
+import gc
+from functools import partial
+
 import pytest
 
 from spvfast import frontend
@@ -38,9 +41,10 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_growth(growth, shape):
     small, large = SHAPES[shape](500), SHAPES[shape](5000)
-    growth(
-        f"parse_wgsl: ten times the {shape}",
-        lambda: frontend.parse_wgsl(small),
-        lambda: frontend.parse_wgsl(large),
-        most=14,
-    )
+    # Only the large text would set off a full collection, whose cost depends on all else that this process holds.
+    gc.disable()
+    try:
+        runs = (partial(frontend.parse_wgsl, text) for text in (small, large))
+        growth(f"parse_wgsl: ten times the {shape}, without garbage collection", *runs, most=14)
+    finally:
+        gc.enable()

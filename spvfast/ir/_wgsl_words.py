@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ._nodes.bindings import BuiltIn
 from ._nodes.enums import AtomicFunction, MathFunction
+from ._nodes.expressions import RayQueryGetIntersection, RayQueryVertexPositions
 
 _KEYWORDS = """
     alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if
@@ -41,6 +44,19 @@ ATOMIC_NAMES = {
     AtomicFunction.Min: "Min",
     AtomicFunction.Max: "Max",
 }
+MESH_EXTENSION = "wgpu_mesh_shader"
+RAY_EXTENSION, VERTEX_RETURN_EXTENSION = "wgpu_ray_query", "wgpu_ray_query_vertex_return"
+_MESH_BUILT_INS = {
+    BuiltIn.MeshTaskSize: "mesh_task_size",
+    BuiltIn.Vertices: "vertices",
+    BuiltIn.Primitives: "primitives",
+    BuiltIn.VertexCount: "vertex_count",
+    BuiltIn.PrimitiveCount: "primitive_count",
+    BuiltIn.CullPrimitive: "cull_primitive",
+    BuiltIn.PointIndex: "point_index",
+    BuiltIn.LineIndices: "line_indices",
+    BuiltIn.TriangleIndices: "triangle_indices",
+}
 BUILT_IN_NAMES = {
     BuiltIn.Position: "position",
     BuiltIn.ClipDistances: "clip_distances",
@@ -62,6 +78,18 @@ BUILT_IN_NAMES = {
     BuiltIn.SubgroupId: "subgroup_id",
     BuiltIn.SubgroupSize: "subgroup_size",
     BuiltIn.SubgroupInvocationId: "subgroup_invocation_id",
+    **_MESH_BUILT_INS,
 }
-BUILT_IN_EXTENSIONS = (BuiltIn.ClipDistances, BuiltIn.DrawIndex, BuiltIn.PrimitiveIndex)
-"""The built-ins that need an `enable` of their own name."""
+BUILT_IN_EXTENSIONS = {
+    **{each: BUILT_IN_NAMES[each] for each in (BuiltIn.ClipDistances, BuiltIn.DrawIndex, BuiltIn.PrimitiveIndex)},
+    **dict.fromkeys(_MESH_BUILT_INS, MESH_EXTENSION),
+}
+"""What must be enabled for a built-in."""
+
+RAY_QUERY_READS: dict[tuple[Any, bool], str] = {
+    (RayQueryGetIntersection, True): "rayQueryGetCommittedIntersection",
+    (RayQueryGetIntersection, False): "rayQueryGetCandidateIntersection",
+    (RayQueryVertexPositions, True): "getCommittedHitVertexPositions",
+    (RayQueryVertexPositions, False): "getCandidateHitVertexPositions",
+}
+"""The function for each class of node, by whether it reads the committed intersection."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ... import ir
 from ...errors import Error
 from ...ir._validation.interface import BUILT_INS, must_be_flat
-from ...ir._wgsl_words import BUILT_IN_EXTENSIONS, BUILT_IN_NAMES
+from ...ir._wgsl_words import BUILT_IN_EXTENSIONS, BUILT_IN_NAMES, MESH_EXTENSION
 from . import syntax
 from .expressions import Expressions
 from .source import Fault
 
-BINDING_ATTRIBUTES = ("builtin", "location", "interpolate", "invariant", "blend_src")
+BINDING_ATTRIBUTES = ("builtin", "location", "interpolate", "invariant", "blend_src", "per_primitive")
 LINEAR_INDICES = {
     "global_invocation_index": ir.BuiltIn.GlobalInvocationId,
     "workgroup_index": ir.BuiltIn.WorkGroupId,
@@ -22,7 +22,7 @@ LINEAR_INDICES = {
 
 _ARGUMENT_COUNTS = {
     **dict.fromkeys(["align", "binding", "blend_src", "group", "id", "location", "size", "subgroup_size"], (1, 1)),
-    "early_depth_test": (1, 1),
+    **dict.fromkeys(["early_depth_test", "mesh", "payload"], (1, 1)),
     "builtin": (1, 2),
     "interpolate": (1, 2),
     "workgroup_size": (1, 3),
@@ -87,6 +87,8 @@ def varying(reader: Expressions, field: syntax.Field, ty: ir.Type, found: dict[s
         raise Fault(found["location"].at, "a value cannot have both @builtin and @location")
     for name in {"interpolate", "blend_src"} & found.keys() if "location" not in found else ():
         raise Fault(found[name].at, f"@{name} needs a @location beside it")
+    if "per_primitive" in found and result.binding is None:
+        raise Fault(found["per_primitive"].at, "@per_primitive needs a @location beside it")
     if "invariant" in found and result.binding is not ir.BuiltIn.Position:
         raise Fault(found["invariant"].at, "@invariant needs @builtin(position) beside it")
     return result._replace(is_invariant="invariant" in found)
@@ -96,7 +98,7 @@ def _built_in(reader: Expressions, result: Varying, word: syntax.Expression, *mo
     assert isinstance(word, syntax.Name)
     built_in = None if word.text in LINEAR_INDICES else reader.enumerant(word, "a built-in value", _BUILT_INS)
     if built_in in BUILT_IN_EXTENSIONS:
-        reader.need(word.text, f"@builtin({word.text})")
+        reader.need(BUILT_IN_EXTENSIONS[built_in], f"@builtin({word.text})")
     if mode and built_in is not ir.BuiltIn.FragDepth:
         raise Fault(mode[0].at, "only frag_depth takes a second argument")
     depth_mode = reader.enumerant(mode[0], "a depth mode", _DEPTH_MODES) if mode else None
@@ -115,7 +117,9 @@ def _location(reader: Expressions, ty: ir.Type, found: dict[str, syntax.Attribut
     if "blend_src" in found:
         reader.need("dual_source_blending", "@blend_src")
         blend_src = reader.integer(found["blend_src"].arguments[0], "the blend source", 0, 1)
-    return ir.Location(number, interpolation, sampling, blend_src=blend_src)
+    if "per_primitive" in found:
+        reader.need(MESH_EXTENSION, "@per_primitive")
+    return ir.Location(number, interpolation, sampling, blend_src=blend_src, per_primitive="per_primitive" in found)
 
 
 def check_type(value: Varying) -> None:

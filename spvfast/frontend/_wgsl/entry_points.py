@@ -8,6 +8,8 @@ from typing import Any
 from ... import ir
 from ...errors import Error, UnsupportedError
 from ...ir._validation.interface import BUILT_INS, InterfaceValidator
+from ...ir._validation.module import check_mesh_output
+from ...ir._wgsl_words import MESH_EXTENSION
 from . import syntax
 from .attributes import LINEAR_INDICES, Varying, check_type
 from .code import Code
@@ -17,11 +19,13 @@ from .operators import binary, member
 from .source import Fault
 from .values import Value
 
-STAGES = {"vertex": ir.ShaderStage.Vertex, "fragment": ir.ShaderStage.Fragment, "compute": ir.ShaderStage.Compute}
+STAGES = {stage.name.lower(): stage for stage in ir.ShaderStage}
 STAGE_ATTRIBUTES = {
     "vertex": (),
     "fragment": ("early_depth_test",),
     "compute": ("workgroup_size", "subgroup_size"),
+    "task": ("workgroup_size", "payload"),
+    "mesh": ("workgroup_size", "payload"),
 }
 _DEPTH_TESTS = {
     "force": ir.EarlyDepthTest.Force,
@@ -104,7 +108,28 @@ class Interface:
         if "workgroup_size" not in found:
             raise Fault(node.at, f"a {self.stage.name.lower()} entry point needs @workgroup_size")
         sizes = [reader.length(size, "the workgroup size") for size in found["workgroup_size"].arguments]
-        return {"workgroup_size": (*sizes, 1, 1)[:3]}
+        options: dict[str, Any] = {"workgroup_size": (*sizes, 1, 1)[:3]}
+        if self.stage is not ir.ShaderStage.Compute:
+            reader.need(MESH_EXTENSION, f"@{self.stage.name.lower()}")
+        if "payload" in found:
+            space, role = ir.AddressSpace.TaskPayload, "the name of a var<task_payload>"
+            options["task_payload"] = reader.variable(found["payload"].arguments[0], space, role)
+        return options | self._mesh_options(reader, found["mesh"].arguments[0]) if "mesh" in found else options
+
+    def _mesh_options(self, reader: Expressions, name: syntax.Expression) -> dict[str, Any]:
+        output = reader.variable(name, ir.AddressSpace.WorkGroup, "the name of the var<workgroup> that holds the mesh")
+        variable = reader.scope.module.global_variables[output]
+        try:
+            check_mesh_output(variable)
+        except Error as error:
+            raise Fault.of(error, name.at) from None
+        mesh = ir.MeshStageInfo.of(variable.ty)
+        vertex = self._members[mesh.vertex_output_type]
+        for value in *vertex, *self._members[mesh.primitive_output_type]:
+            check_type(value)
+        if all(value.binding is not ir.BuiltIn.Position for value in vertex):
+            raise Fault(name.at, "the vertices of a mesh must have a @builtin(position)")
+        return {"mesh_output": output, "invariant_position": any(value.is_invariant for value in vertex)}
 
     def _check_blending(self) -> None:
         colors = [(value, value.binding) for value in self._outputs if isinstance(value.binding, ir.Location)]

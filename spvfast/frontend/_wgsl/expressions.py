@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 from ... import ir
 from ...errors import Error, UnsupportedError, ValidationError
-from . import numeric, operators, synchronization, syntax, textures
+from . import numeric, operators, rays, synchronization, syntax, textures
 from .calls import Arguments, BuiltInFunction
 from .code import Code
 from .constructors import construct, construct_inferred
@@ -20,7 +20,7 @@ from .values import Address, Constant, Reference, Value, converted, integer, num
 
 T = TypeVar("T")
 
-BUILT_IN_FUNCTIONS = {**numeric.FUNCTIONS, **textures.FUNCTIONS, **synchronization.FUNCTIONS}
+BUILT_IN_FUNCTIONS = {**numeric.FUNCTIONS, **textures.FUNCTIONS, **synchronization.FUNCTIONS, **rays.FUNCTIONS}
 _INFERRED = frozenset({*VECTORS, *MATRICES, "array"})
 _UNSUPPORTED = dict.fromkeys(["buffer", "bufferView", "bufferArrayView", "bufferLength"], "buffer_view")
 """The predeclared names that spvfast lacks, with the extension that each belongs to."""
@@ -77,6 +77,14 @@ class Expressions:
             listed = f": {', '.join(choices)}" if len(choices) < 12 else _suggestion(getattr(node, "text", ""), choices)
             raise Fault(node.at, f"expected {role}{listed}")
         return choices[node.text]
+
+    def variable(self, node: syntax.Expression, space: ir.AddressSpace, role: str) -> ir.Handle[ir.GlobalVariable]:
+        """The variable at module scope that an attribute names."""
+        meaning = self.scope.names.get(node.text) if isinstance(node, syntax.Name) and not node.template else None
+        found = meaning.node if isinstance(meaning, Global) else None
+        if not (isinstance(found, ir.GlobalRef) and self.scope.module.global_variables[found.variable].space is space):
+            raise Fault(node.at, f"expected {role}")
+        return found.variable
 
     def alignment(self, ty: ir.Type) -> int:
         while isinstance(ty, ir.Array):
@@ -145,7 +153,7 @@ class Expressions:
         if isinstance(meaning, Global):
             return self._globals.get(node.text) or self._global(node.text, meaning)
         if meaning is None:
-            self._fail_to_find(node.text, "value")
+            return rays.CONSTANTS.get(node.text) or self._fail_to_find(node.text, "value")
         kind = "function" if isinstance(meaning, UserFunction) else "type"
         raise ValidationError(f"expected a value, but `{node.text}` is a {kind}")
 

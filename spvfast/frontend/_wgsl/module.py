@@ -18,7 +18,8 @@ from .tokens import tokenize
 
 _ENABLE_EXTENSIONS = """
     f16 clip_distances dual_source_blending subgroups primitive_index subgroup_size_control draw_index
-    wgpu_cooperative_matrix
+    wgpu_cooperative_matrix wgpu_ray_query wgpu_ray_query_vertex_return wgpu_mesh_shader wgpu_binding_array
+    wgpu_per_vertex
 """
 _LANGUAGE_EXTENSIONS = """
     readonly_and_readwrite_storage_textures packed_4x8_integer_dot_product unrestricted_pointer_parameters

@@ -146,6 +146,8 @@ class Statements:
         if node.template and space_and_access(reader, *node.template)[0] is not ir.AddressSpace.Function:
             raise Fault(node.template[0].at, "a variable in a function is in the address space `function`")
         ty, value = type_and_value(reader, node)
+        if isinstance(ty, ir.RayQuery):
+            return code.variable(node.name, ty)
         check_constructible(ty, "a variable in a function")
         # The IR sets a variable once for each call, which is enough unless a loop declares it again.
         is_set_once = not self._in_loop and (value is None or (isinstance(value, Constant) and not value.name))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from ... import ir
 from ...errors import ValidationError
+from ...ir._wgsl_words import MESH_EXTENSION, RAY_EXTENSION, VERTEX_RETURN_EXTENSION
 from . import syntax
 from .source import Fault
 from .values import spelled, with_scalar
@@ -43,6 +44,7 @@ SPACES = {
     "uniform": _Space.Uniform,
     "storage": _Space.Storage,
     "immediate": _Space.Immediate,
+    "task_payload": _Space.TaskPayload,
     "push_constant": _Space.Immediate,  # What naga called it before version 28.
 }
 _BUFFER_ACCESS = {"read": False, "read_write": True}
@@ -76,6 +78,8 @@ PLAIN_TYPES: dict[str, ir.Type] = {
     "texture_external": ir.Image(image_class=_Class.External),
     "sampler": ir.Sampler(),
     "sampler_comparison": ir.Sampler(comparison=True),
+    "RayDesc": ir.RayDesc,
+    "RayIntersection": ir.RayIntersection,
 }
 
 
@@ -93,6 +97,8 @@ def space_and_access(
 ) -> tuple[ir.AddressSpace, bool]:
     """The address space of a variable or pointer, and whether it can be written."""
     space = resolver.enumerant(space_node, "an address space", SPACES)
+    if space is _Space.TaskPayload:
+        resolver.need(MESH_EXTENSION, "task_payload")
     if not access:
         return space, space not in (_Space.Storage, _Space.Uniform, _Space.Immediate)
     if space is not _Space.Storage:
@@ -150,6 +156,15 @@ def _cooperative(resolver: Resolver, name: str, scalar: syntax.Expression, role:
     return ir.CooperativeMatrix(size, size, _scalar(resolver, scalar), resolver.enumerant(role, "a role", roles))
 
 
+def _for_rays(resolver: Resolver, name: str, *flag: syntax.Expression) -> ir.Type:
+    resolver.need(RAY_EXTENSION, name)
+    if flag:
+        resolver.need(
+            VERTEX_RETURN_EXTENSION, resolver.enumerant(flag[0], "a flag", {"vertex_return": "vertex_return"})
+        )
+    return (ir.RayQuery if name == "ray_query" else ir.AccelerationStructure)(bool(flag))
+
+
 class Generator(NamedTuple):
     make: Callable[..., Declared]
     form: str
@@ -170,4 +185,5 @@ GENERATORS = {
     **{f"texture_{shape}": Generator(_texture, "type") for shape in _SHAPES},
     **{f"texture_storage_{shape}": Generator(_storage_texture, "format, access") for shape in list(_SHAPES)[:4]},
     **dict.fromkeys(["coop_mat8x8", "coop_mat16x16"], Generator(_cooperative, "type, role")),
+    **dict.fromkeys(["ray_query", "acceleration_structure"], Generator(_for_rays, "[vertex_return]")),
 }

@@ -9,7 +9,8 @@ from .._nodes.bindings import BuiltIn, ShaderStage
 from .._nodes.module import EntryPoint
 from .._nodes.types import Pending
 from .._validation.interface import BUILT_INS
-from .._wgsl_words import BUILT_IN_EXTENSIONS, BUILT_IN_NAMES
+from .._wgsl_words import BUILT_IN_NAMES
+from ._bindings import built_in_attribute
 from ._output import Output
 from ._text import Term, binary, call, lacks, named, option
 
@@ -37,12 +38,6 @@ _LANE_MASK = (
     "let from_low = select(ones << low, vec4<u32>(), low > vec4<u32>(31u));",
     "return from_low & ~select(ones << high, vec4<u32>(), high > vec4<u32>(31u));",
 )
-
-
-def built_in_attribute(out: Output, built_in: BuiltIn) -> str:
-    if built_in in BUILT_IN_EXTENSIONS:
-        out.enable(BUILT_IN_NAMES[built_in])
-    return f"@builtin({BUILT_IN_NAMES[built_in]})"
 
 
 class BuiltInInputs:

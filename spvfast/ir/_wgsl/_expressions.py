@@ -10,7 +10,7 @@ from .._nodes import expressions as e
 from .._nodes.enums import DerivativeAxis, DerivativeControl
 from .._nodes.types import Matrix, Pointer, Scalar, Type, Vector, bool_, part_count, scalar_of
 from .._nodes.walk import operands
-from . import _images, _operators
+from . import _images, _operators, _rays
 from ._globals import Resource
 from ._literals import literal_term
 from ._math import math_term
@@ -26,6 +26,7 @@ _ABSENT = {
     e.ImageResidency: "sparse images",
     e.ImageQueryLod: "query of the level of detail",
     e.IsHelperInvocation: "test for helper invocations",
+    e.RayQueryGetProperty: "way to read a ray's own flags, origin, direction or start, or whether a box is opaque",
 }
 
 
@@ -120,6 +121,8 @@ _TRANSLATORS: dict[type, Callable[[Scope, Any, Type], Term | Place | Resource]] 
     e.ImageSample: _images.sample_term,
     e.ImageLoad: _images.load_term,
     e.ImageQuery: _images.query_term,
+    e.RayQueryGetIntersection: _rays.read_term,
+    e.RayQueryVertexPositions: _rays.read_term,
     e.CooperativeLoad: _cooperative_load,
     e.CooperativeMultiplyAdd: lambda scope, node, ty: call("coopMultiplyAdd", *scope.terms(node.a, node.b, node.c)),
 }

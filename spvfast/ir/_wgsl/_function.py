@@ -15,7 +15,7 @@ from .._nodes.module import FunctionArgument, LocalVariable
 from .._nodes.types import HANDLE_TYPES, Pointer, Struct
 from .._nodes.walk import find_nodes
 from .._validation.analysis import FunctionInfo, Use
-from . import _images, _synchronization
+from . import _images, _rays, _synchronization
 from ._barriers import with_waiting_barriers, write_barrier
 from ._declarations import Declarations
 from ._expressions import takes_derivatives, tile_pointer, translate
@@ -38,6 +38,7 @@ _SUBGROUP_OPERATIONS: dict[type, Callable[[Scope, Any], Term]] = {
 }
 _OPERATIONS = {
     **_SUBGROUP_OPERATIONS,
+    **dict.fromkeys(_rays.STEPS, _rays.step_term),
     s.AtomicOperation: _synchronization.atomic,
     s.WorkGroupUniformLoad: _synchronization.uniform_load,
 }
@@ -147,6 +148,10 @@ class FunctionPrinter:
             local = self._function.local_variables[handle]
             value = "" if local.init is None else f" = {literal_term(self._out, local.init)}"
             self._scope.line(f"var {self._local_name(handle)}: {self._out.spell(local.ty)}{value};")
+        for query in self._declarations.usage.own_queries[self._info]:
+            place = self._declarations.globals.meanings[query]
+            assert isinstance(place, Place)
+            self._scope.line(f"var {place.text}: {self._out.spell(place.ty)};")
         late_values = self._declarations.globals.late_values
         for handle in self._info.global_uses if self._interface else ():
             if handle in late_values:
@@ -193,10 +198,10 @@ class FunctionPrinter:
         if type(node) in _SUBGROUP_OPERATIONS and not self._is_used(node.result):
             return
         term = _OPERATIONS[type(node)](self._scope, node)
-        if self._is_used(node.result):
+        if self._is_used(getattr(node, "result", None)):
             self._name(node.result, term)
         elif getattr(node, "compare", None) is None:  # A compare-exchange has been written already.
-            self._scope.line(f"{term};" if isinstance(node, s.AtomicOperation) else f"_ = {term};")
+            self._scope.line(f"_ = {term};" if isinstance(node, s.WorkGroupUniformLoad) else f"{term};")
 
     def _cooperative_store(self, node: s.CooperativeStore) -> None:
         scope = self._scope

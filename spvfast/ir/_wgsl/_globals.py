@@ -13,8 +13,20 @@ from .._nodes.bindings import ResourceBinding, ShaderStage
 from .._nodes.enums import AddressSpace, ImageClass, ImageDimension, MemoryDecorations, StorageAccess, StorageFormat
 from .._nodes.literals import is_finite
 from .._nodes.module import GlobalVariable
-from .._nodes.types import Array, BindingArray, CombinedImageSampler, Image, Pending, Sampler, Type, f16
+from .._nodes.types import (
+    AccelerationStructure,
+    Array,
+    BindingArray,
+    CombinedImageSampler,
+    Image,
+    Pending,
+    RayQuery,
+    Sampler,
+    Type,
+    f16,
+)
 from .._validation.analysis import Use
+from .._wgsl_words import MESH_EXTENSION
 from ._layout import Layouts, Stored
 from ._literals import literal_term
 from ._output import Output, array_type
@@ -24,7 +36,13 @@ from ._usage import Role, Usage
 
 MAX_GROUPS = 8
 _QUALIFIERS = MemoryDecorations.COHERENT | MemoryDecorations.VOLATILE
-_LAID_OUT = (AddressSpace.Uniform, AddressSpace.Storage, AddressSpace.Immediate, AddressSpace.WorkGroup)
+_LAID_OUT = (
+    AddressSpace.Uniform,
+    AddressSpace.Storage,
+    AddressSpace.Immediate,
+    AddressSpace.WorkGroup,
+    AddressSpace.TaskPayload,
+)
 
 
 class Resource(NamedTuple):
@@ -48,6 +66,8 @@ def split_handle(out: Output, name: str, ty: Type, roles: Role) -> tuple[Resourc
     """What stands for an image or sampler called ``name``, and the type of each of its texts."""
     if isinstance(ty, Sampler):
         return Resource(None, name, roles), [_sampler_type(roles, ty.comparison)]
+    if isinstance(ty, AccelerationStructure):
+        return Resource(name, None, roles), [out.spell(ty)]
     if isinstance(ty, Image):
         return Resource(name, None, roles), [_image_type(ty, roles)]
     assert isinstance(ty, CombinedImageSampler)
@@ -119,6 +139,10 @@ class Globals:
         for function in *uncalled, *out.info.entry_points:
             for handle, use in function.global_uses.items():
                 self._uses[handle] = self._uses.get(handle, Use.NONE) | use
+        for entry in out.module.entry_points:
+            for named in entry.mesh_output, entry.task_payload:
+                if named is not None:
+                    self._uses.setdefault(named, Use.QUERY)
         stages = zip(out.module.entry_points, out.info.entry_points, strict=True)
         self._in_vertex = {h for entry, info in stages if entry.stage is ShaderStage.Vertex for h in info.global_uses}
         self.samplers = _place_samplers(list(out.module.global_variables), samplers)
@@ -143,6 +167,8 @@ class Globals:
             return self._resource(handle, variable, name)
         if variable.space is AddressSpace.Private:
             self.meanings[handle] = Place(name, variable.ty)
+            if isinstance(variable.ty, RayQuery):
+                return []  # The function that uses it declares it.
             return [f"var<private> {name}: {self._out.spell(variable.ty)}{self._initializer(handle, variable)};"]
         if variable.space is AddressSpace.Immediate and f16 in variable.ty.scalars:
             raise lacks("f16 in immediates (push constants)")
@@ -165,6 +191,9 @@ class Globals:
         return ""
 
     def _space(self, handle: int, variable: GlobalVariable) -> str:
+        if variable.space is AddressSpace.TaskPayload:
+            self._out.enable(MESH_EXTENSION)
+            return "task_payload"
         if variable.space is not AddressSpace.Storage:
             return variable.space.name.lower()
         # WebGPU gives the vertex stage no writable buffers, and GLSL declares them so by default.

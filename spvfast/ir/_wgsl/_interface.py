@@ -7,19 +7,25 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from .._namer import Namer
-from .._nodes.bindings import Binding, BuiltIn, EarlyDepthTest, Interpolation, Location, Sampling, ShaderStage
+from .._namer import NameKey, Namer
+from .._nodes.bindings import (
+    WORKGROUP_STAGES,
+    Binding,
+    BuiltIn,
+    EarlyDepthTest,
+    Location,
+    ShaderStage,
+)
 from .._nodes.module import EntryPoint, FunctionArgument
 from .._nodes.types import Struct, Type, component_count, part_count, part_type, vec4f
-from .._validation.interface import BUILT_INS, must_be_flat
-from .._wgsl_words import BUILT_IN_NAMES, KEYWORDS
-from ._built_ins import BuiltInInputs, built_in_attribute
+from .._validation.interface import BUILT_INS
+from .._wgsl_words import KEYWORDS
+from ._bindings import built_in_output, interpolation, location
+from ._built_ins import BuiltInInputs
 from ._output import Output
 from ._point_size import is_always_one
 from ._scope import Scope
-from ._text import Term, call, lacks, named, option
-
-MAX_CLIP_DISTANCES = 8
+from ._text import Term, call, lacks, named
 
 
 class _Leaf(NamedTuple):
@@ -43,13 +49,21 @@ class Interface:
         self._struct = self._declare_outputs() if len(self._leaves) > 1 else None
 
     def attributes(self) -> str:
-        if self._stage is ShaderStage.Compute:
-            return f"@compute @workgroup_size({self.built_ins.workgroup_size()})"
+        if self._stage in WORKGROUP_STAGES:
+            return f"{self._workgroup_stage()} @workgroup_size({self.built_ins.workgroup_size()})"
         if self._entry_point.early_depth_test is not EarlyDepthTest.Force:  # The other kinds are only hints.
             return f"@{self._stage.name.lower()}"
         if any(leaf.binding is BuiltIn.FragDepth for leaf in self._leaves):
             raise lacks("depth output together with early fragment tests")
         return "@fragment @early_depth_test(force)"
+
+    def _workgroup_stage(self) -> str:
+        text, entry_point = f"@{self._stage.name.lower()}", self._entry_point
+        if entry_point.mesh_output is not None:
+            text += f"({self._out.names[NameKey.GlobalVariable(entry_point.mesh_output)]})"
+        if entry_point.task_payload is not None:
+            text += f" @payload({self._out.names[NameKey.GlobalVariable(entry_point.task_payload)]})"
+        return text
 
     def plan_inputs(self, used: list[FunctionArgument], needs_lane: bool) -> None:
         """Look at all the arguments that are used, before any is received."""
@@ -112,8 +126,8 @@ class Interface:
                 bound = _bound_type(ty, binding)
                 yield _Leaf(label, bound, binding, source, needs_conversion=bound is not ty)
             else:
-                for (path, part), location in zip(self._paths(ty), _successive(binding), strict=False):
-                    yield _Leaf(label, part, location, source, path)
+                for (path, part), place in zip(self._paths(ty), _successive(binding), strict=False):
+                    yield _Leaf(label, part, place, source, path)
         if self._stage is ShaderStage.Vertex and all(binding is not BuiltIn.Position for *_, binding in bindings):
             yield _Leaf("position", vec4f, BuiltIn.Position, None)  # WGSL insists on what was left undefined.
 
@@ -171,31 +185,13 @@ class Interface:
     def _bind(self, ty: Type, binding: Binding) -> str:
         if isinstance(binding, Location):
             return self._location(ty, binding, is_input=False)
-        if binding is BuiltIn.PointSize:
-            raise lacks("PointSize output other than 1", option("drop_point_size"))
-        if binding not in BUILT_IN_NAMES:
-            raise lacks(f"{binding.name} output")
-        if binding is BuiltIn.ClipDistances and (part_count(ty) or 0) > MAX_CLIP_DISTANCES:
-            raise lacks(f"more than {MAX_CLIP_DISTANCES} clip distances")
-        invariant = binding is BuiltIn.Position and self._entry_point.invariant_position
-        return built_in_attribute(self._out, binding) + " @invariant" * invariant
+        return built_in_output(self._out, ty, binding, self._entry_point)
 
     def _location(self, ty: Type, binding: Location, is_input: bool) -> str:
-        absent = {
-            "Component decoration": binding.component,
-            "64-bit inputs or outputs": any(scalar.width == 8 for scalar in ty.scalars),
-            "invariant outputs other than the position": binding.invariant,
-            "per-vertex inputs": binding.interpolation is Interpolation.PerVertex,
-        }
-        if feature := next((feature for feature, is_needed in absent.items() if is_needed), None):
-            raise lacks(feature)
-        text = f"@location({binding.location})"
-        if self._stage is not (ShaderStage.Fragment if is_input else ShaderStage.Vertex):
-            return text + f" @blend_src({binding.blend_src or 0})" * (self._blends and not is_input)
-        if binding.interpolation is Interpolation.Flat or must_be_flat(ty):
-            return text + " @interpolate(flat)"
-        modes = [binding.interpolation.name, *[binding.sampling.name] * (binding.sampling is not Sampling.Center)]
-        return text if modes == ["Perspective"] else f"{text} @interpolate({', '.join(modes).lower()})"
+        text = location(self._out, ty, binding)
+        if self._stage is (ShaderStage.Fragment if is_input else ShaderStage.Vertex):
+            return text + interpolation(ty, binding)
+        return text + f" @blend_src({binding.blend_src or 0})" * (self._blends and not is_input)
 
 
 def _successive(first: Location) -> Iterator[Location]:

@@ -75,7 +75,7 @@ class Layouts:
     def __init__(self, out: Output, space: AddressSpace) -> None:
         self._out = out
         self._is_uniform = space is AddressSpace.Uniform
-        self._has_offsets = space is not AddressSpace.WorkGroup
+        self._has_offsets = space not in (AddressSpace.WorkGroup, AddressSpace.TaskPayload)
         self._known: dict[_Request, Stored] = {}
 
     def of(self, ty: Type, atomics: Paths) -> Stored:

@@ -10,16 +10,17 @@ from dataclasses import dataclass
 from spvfast.errors import LimitError, UnsupportedError, ValidationError
 
 from .._namer import NameKey
-from .._nodes.bindings import ResourceBinding, ShaderStage
-from .._nodes.enums import AddressSpace, MemoryDecorations
+from .._nodes.bindings import WORKGROUP_STAGES, ResourceBinding, ShaderStage
+from .._nodes.enums import MemoryDecorations
 from .._nodes.module import Module
-from .._nodes.types import AccelerationStructure, RayQuery, Struct, is_count
+from .._nodes.types import is_count
 from .._validation.analysis import Use
-from .._validation.module import validate
 from ._declarations import Declarations
 from ._function import FunctionPrinter
 from ._interface import Interface
+from ._meshes import declare_mesh_output
 from ._output import Dropped, Output
+from ._rays import reads_unfinished_ray
 from ._text import lacks
 from ._usage import Trait
 
@@ -72,8 +73,11 @@ def to_wgsl_with_report(
 def _print(
     module: Module, samplers: Mapping[tuple[int, int], tuple[int, int]] | None, dropped: Dropped
 ) -> tuple[str, WgslReport]:
-    _refuse_rays_and_meshes(module)
     out = Output(module, dropped)
+    for entry_point in module.entry_points:
+        if entry_point.mesh_output is not None:
+            with _within(f"entry point {entry_point.name!r}"):
+                declare_mesh_output(out, entry_point)
     declarations = Declarations(out, {_binding(old): _binding(new) for old, new in (samplers or {}).items()})
     functions = [*_functions(declarations), *_entry_points(declarations)]
     groups = (
@@ -87,23 +91,9 @@ def _print(
     report = WgslReport(
         {(old.group, old.binding): (new.group, new.binding) for old, new in declarations.globals.samplers.items()},
         tuple(out.names[NameKey.EntryPoint(index)] for index in range(len(module.entry_points))),
-        tuple(_warnings(declarations)),
+        (*_barrier_warnings(declarations), *_ray_warnings(out)),
     )
     return "\n".join("\n".join(group) + "\n" for group in groups if group), report
-
-
-def _refuse_rays_and_meshes(module: Module) -> None:
-    types = validate(module).types
-    if any(isinstance(ty, AccelerationStructure | RayQuery) for ty in types):
-        raise lacks("ray queries")
-    bindings = [member.binding for ty in types if isinstance(ty, Struct) for member in ty.members]
-    bindings += [argument.binding for entry in module.entry_points for argument in entry.function.arguments]
-    if (
-        any(entry.stage in (ShaderStage.Task, ShaderStage.Mesh) for entry in module.entry_points)
-        or any(variable.space is AddressSpace.TaskPayload for variable in module.global_variables)
-        or any(getattr(binding, "per_primitive", False) for binding in bindings)
-    ):
-        raise lacks("task and mesh stages")
 
 
 def _binding(pair: tuple[int, int]) -> ResourceBinding:
@@ -134,14 +124,21 @@ def _entry_points(declarations: Declarations) -> Iterator[str]:
         with _within(f"entry point {entry_point.name!r}"):
             declarations.globals.check_distinct(info.global_uses)
             traits = declarations.usage.traits[info]
+            if entry_point.mesh_output is not None and declarations.usage.atomics[entry_point.mesh_output]:
+                raise lacks("atomics on the output of a mesh")
             if entry_point.stage is ShaderStage.Vertex and Trait.USES_SUBGROUP in traits:
                 raise lacks("subgroup operations in the vertex stage")
-            if entry_point.stage is not ShaderStage.Compute and Trait.WAITS_FOR_SUBGROUP in traits:
+            if entry_point.stage not in WORKGROUP_STAGES and Trait.WAITS_FOR_SUBGROUP in traits:
                 raise lacks("barriers outside the compute stage")
             yield FunctionPrinter(declarations, info, index, interface=Interface(out, entry_point)).text()
 
 
-def _warnings(declarations: Declarations) -> Iterator[str]:
+def _ray_warnings(out: Output) -> Iterator[str]:
+    for function in filter(reads_unfinished_ray, out.module.all_functions() if out.has_rays else ()):
+        yield f"{function.name!r} reads the committed intersection of an unfinished ray, which naga gives as zero"
+
+
+def _barrier_warnings(declarations: Declarations) -> Iterator[str]:
     """A barrier on buffers orders them for other workgroups too, which only atomics or coherent memory can notice."""
     module = declarations.out.module
     for entry_point, info in zip(module.entry_points, declarations.out.info.entry_points, strict=True):

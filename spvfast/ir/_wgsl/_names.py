@@ -7,7 +7,7 @@ import re
 from .._namer import NameKey, Namer
 from .._nodes.enums import StorageFormat
 from .._nodes.module import Module
-from .._wgsl_words import KEYWORDS, MATH_FUNCTIONS
+from .._wgsl_words import KEYWORDS, MATH_FUNCTIONS, RAY_QUERY_READS
 
 # A declaration may hide these, but then the printed code could not use them.
 _PREDECLARED = """
@@ -25,8 +25,14 @@ _PREDECLARED = """
     coopLoadT coopStore coopStoreT coopMultiplyAdd coop_mat8x8 coop_mat16x16 texture_1d texture_2d texture_2d_array
     texture_3d texture_cube texture_cube_array texture_multisampled_2d texture_depth_2d texture_depth_2d_array
     texture_depth_cube texture_depth_cube_array texture_depth_multisampled_2d texture_external texture_storage_1d
-    texture_storage_2d texture_storage_2d_array texture_storage_3d binding_array
+    texture_storage_2d texture_storage_2d_array texture_storage_3d binding_array task_payload
 """
+_FOR_RAYS = """
+    ray_query acceleration_structure vertex_return RayDesc RayIntersection rayQueryInitialize rayQueryProceed
+    rayQueryGenerateIntersection rayQueryConfirmIntersection rayQueryTerminate
+"""
+RAY_NAMES = frozenset({*_FOR_RAYS.split(), *RAY_QUERY_READS.values()})
+"""What is predeclared where ray queries are enabled."""
 
 
 BUILT_INS = frozenset(

@@ -9,9 +9,25 @@ from typing import NamedTuple
 from .._namer import NameKey
 from .._nodes.enums import AddressSpace, CooperativeRole
 from .._nodes.module import Module
-from .._nodes.types import Array, CooperativeMatrix, Matrix, Pending, Pointer, Scalar, Struct, Type, Vector, f16, f32
+from .._nodes.rays import RayDesc, RayIntersection
+from .._nodes.types import (
+    AccelerationStructure,
+    Array,
+    CooperativeMatrix,
+    Matrix,
+    Pending,
+    Pointer,
+    RayQuery,
+    Scalar,
+    Struct,
+    Type,
+    Vector,
+    f16,
+    f32,
+)
 from .._validation.module import validate
-from ._names import WgslNamer
+from .._wgsl_words import RAY_EXTENSION, VERTEX_RETURN_EXTENSION
+from ._names import RAY_NAMES, WgslNamer
 from ._text import braced, lacks
 
 MAX_TYPE_SIZE = 2**30
@@ -30,14 +46,16 @@ class Output:
     def __init__(self, module: Module, dropped: Dropped) -> None:
         self.module, self.info, self.dropped = module, validate(module), dropped
         cooperative = any(isinstance(ty, CooperativeMatrix) for ty in self.info.types)
-        self.namer = WgslNamer(module, frozenset(role.to_wgsl() for role in CooperativeRole if cooperative))
+        self.has_rays = any(isinstance(ty, RayQuery | AccelerationStructure) for ty in self.info.types)
+        roles = frozenset(role.to_wgsl() for role in CooperativeRole if cooperative)
+        self.namer = WgslNamer(module, roles | RAY_NAMES if self.has_rays else roles)
         self.names = self.namer.names
         self.directives: set[str] = set()
         self.structs: list[str] = []
         self.constants: list[str] = []
         self.own_variables: list[str] = []
         self.helpers: list[str] = []
-        self.spellings: dict[Type, str] = {}
+        self.spellings: dict[Type, str] = {ty: str(ty) for ty in (RayDesc, RayIntersection) if self.has_rays}
         self._declared: dict[Hashable, str] = {}
         self._named_structs: set[Struct] = set()
 
@@ -83,6 +101,10 @@ class Output:
                 raise lacks(f"cooperative matrices like {ty}", "they are 8x8 or 16x16, of f16 or f32")
             self.enable("wgpu_cooperative_matrix")
             return f"coop_mat{ty.columns}x{ty.rows}<{self.spell(ty.scalar)}, {ty.role.to_wgsl()}>"
+        if isinstance(ty, RayQuery | AccelerationStructure):
+            for extension in (RAY_EXTENSION, VERTEX_RETURN_EXTENSION)[: 1 + ty.vertex_return]:
+                self.enable(extension)
+            return str(ty)
         assert isinstance(ty, Pointer)
         if ty.space is AddressSpace.PhysicalStorage:
             raise lacks("device addresses")

@@ -32,6 +32,11 @@ from .._nodes.statements import (
     ImageStore,
     Kill,
     MemoryBarrier,
+    RayQueryConfirmIntersection,
+    RayQueryGenerateIntersection,
+    RayQueryInitialize,
+    RayQueryProceed,
+    RayQueryTerminate,
     Statement,
     SubgroupBallot,
     SubgroupCollectiveOperation,
@@ -40,8 +45,9 @@ from .._nodes.statements import (
 )
 from .._nodes.types import HANDLE_TYPES, Image, Pointer, Sampler, Struct, Type
 from .._nodes.walk import find_nodes, walk
-from .._validation.analysis import FunctionInfo, ModuleInfo
+from .._validation.analysis import RAY_QUERY_READS, FunctionInfo, ModuleInfo
 from ._layout import ANY_ELEMENT
+from ._text import lacks
 
 Holder: TypeAlias = int | tuple[FunctionInfo, int]
 """What holds an image or sampler: a global, or an argument of a function."""
@@ -62,6 +68,7 @@ Variant: TypeAlias = tuple[Role, ...]
 
 MAX_VARIANTS = 64
 _SHUFFLES_BY_DISTANCE = (GatherMode.ShuffleXor, GatherMode.ShuffleUp, GatherMode.ShuffleDown)
+_QUERY_STEPS = (RayQueryProceed, RayQueryGenerateIntersection, RayQueryConfirmIntersection, RayQueryTerminate)
 _SUBGROUP_STATEMENTS = (SubgroupElect, SubgroupBallot, SubgroupCollectiveOperation, SubgroupGather)
 
 
@@ -92,6 +99,9 @@ class Usage:
         self.variants: defaultdict[FunctionInfo, dict[Variant, None]] = defaultdict(dict)
         self.roles: defaultdict[Holder, Role] = defaultdict(lambda: Role.NONE)
         self._calls: defaultdict[FunctionInfo, list[Call]] = defaultdict(list)
+        self.own_queries: defaultdict[FunctionInfo, list[int]] = defaultdict(list)
+        """The private ray queries that each function declares as its own, since naga has no others."""
+        self._query_owners: dict[int, FunctionInfo] = {}
         self._functions = info.functions
         for function in *info.functions, *info.entry_points:
             self._read_statements(function)
@@ -128,9 +138,11 @@ class Usage:
 
     def _read_expressions(self, function: FunctionInfo) -> None:
         nodes = function.function.expressions.values
-        for index in find_nodes(nodes, frozenset({ImageSample, ImageLoad})):
+        for index in find_nodes(nodes, frozenset({ImageSample, ImageLoad, *RAY_QUERY_READS})):
             node = nodes[index]
-            if isinstance(node, ImageLoad):
+            if isinstance(node, RAY_QUERY_READS):
+                self._claim_query(function, node.query)
+            elif isinstance(node, ImageLoad):
                 self.roles[self._holder(function, node.image)] |= Role.LOADED
             elif isinstance(node, ImageSample):
                 sampler = self._holder(function, node.image if node.sampler is None else node.sampler)
@@ -146,8 +158,23 @@ class Usage:
                 self.roles[self._holder(function, statement.image)] |= role
             elif isinstance(statement, Call):
                 self._read_call(function, statement)
+            elif isinstance(statement, RayQueryInitialize):
+                self._claim_query(function, statement.query, starts=True)
+            elif isinstance(statement, _QUERY_STEPS):
+                self._claim_query(function, statement.query)
             elif trait := _trait(function, statement):
                 self.traits[function] |= trait
+
+    def _claim_query(self, function: FunctionInfo, query: Operand, *, starts: bool = False) -> None:
+        """A private query can be a local of the one function that uses it, if that starts it before anything else."""
+        root = function.root(query)
+        if not isinstance(root, GlobalRef):
+            return
+        if starts and root.variable not in self._query_owners:
+            self._query_owners[root.variable] = function
+            self.own_queries[function].append(root.variable)
+        if self._query_owners.get(root.variable) is not function:
+            raise lacks("ray query that several functions, or several calls, share")
 
     def _read_call(self, caller: FunctionInfo, call: Call) -> None:
         callee = self._functions[call.function]
