@@ -39,6 +39,8 @@ class Root(NamedTuple):
     non_uniform: bool = False
     """Whether invocations may differ on which descriptor is meant."""
     is_indexed_uniformly: bool = False
+    is_simple: bool = False
+    """Whether it is known that a scalar or vector in it is loaded as it is, with no memory operands."""
     tracker: Id | None = None
     """For a ray query: the variable, of the type `TRACKER`, that says how far it is."""
     condition: Id | None = None

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import ir
 from ..enums import Capability, Op
+from ..ir._nodes.walk import find_nodes
 from ..module import Id
 from . import _images, _indexing, _math, _operators, _rays, _subgroups
 from ._access import Place
@@ -17,7 +18,20 @@ _DERIVATIVES = {ir.DerivativeAxis.X: "DPdx", ir.DerivativeAxis.Y: "DPdy", ir.Der
 
 
 def _load(code: FunctionCode, node: ir.Load, _: int) -> Id:
-    return load(code, code.places[node.pointer])
+    # A place that is let go after its only use does not live long enough to cost a garbage collection.
+    pointer = node.pointer
+    is_last_use = code.info.use_counts[pointer] == 1 and pointer in code.places
+    return load(code, code.places.pop(pointer) if is_last_use else code.places[pointer])
+
+
+def _binary(code: FunctionCode, node: ir.Binary, handle: int) -> Id:
+    """One instruction, for most. Operands are let go after their only use, as places are in `_load`."""
+    ids, types, counts, left, right = code.ids, code.types, code.info.use_counts, node.left, node.right
+    opcode = _operators.single_opcode(node.op, types[left], types[right])
+    if opcode is None or code.named:
+        return _operators.binary(code, node, handle)
+    first = ids.pop(left) if counts[left] == 1 else ids[left]
+    return code.emit(opcode, code.type_ids[types[handle]], first, ids.pop(right) if counts[right] == 1 else ids[right])
 
 
 def _compose(code: FunctionCode, node: ir.Compose, _: int) -> Id:
@@ -58,7 +72,7 @@ _WRITERS: dict[type, Callable[[FunctionCode, Any, int], Id]] = {
     ir.Load: _load,
     ir.ArrayLength: _indexing.array_length,
     ir.Unary: _operators.unary,
-    ir.Binary: _operators.binary,
+    ir.Binary: _binary,
     ir.Select: _select,
     ir.Derivative: _derivative,
     ir.Relational: lambda code, node, handle: code.op(Op[node.fun.name], code.types[handle], code.ids[node.value]),
@@ -90,9 +104,9 @@ _ALWAYS_AVAILABLE: dict[type, Callable[[FunctionCode, Any], Id | Place]] = {
 def write_always_available(code: FunctionCode) -> None:
     """Give a value or a place to each expression that needs no Emit. This goes in the function's first block."""
     counts = code.info.use_counts
-    for handle, node in enumerate(code.nodes):
-        if type(node) in _ALWAYS_AVAILABLE and counts[handle]:
-            code.current = handle
+    for handle in find_nodes(code.nodes, ir.ALWAYS_AVAILABLE):
+        if counts[handle]:
+            code.current, node = handle, code.nodes[handle]
             result = _ALWAYS_AVAILABLE[type(node)](code, node)
             if isinstance(result, tuple):
                 code.places[handle] = result

@@ -40,6 +40,7 @@ def declare_global(context: Context, handle: ir.Handle[ir.GlobalVariable], targe
         block,
         coherence,
         is_indexed_uniformly=variable.is_indexed_uniformly,
+        is_simple=not (coherence or context.vulkan_memory_model or context.types.holds_widened(ty)),
         tracker=context.tracker(StorageClass.Private, ty),
     )
 

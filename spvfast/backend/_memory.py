@@ -17,7 +17,7 @@ _LOAD, _STORE = Op.Load, Op.Store
 _FUNCTION, _PHYSICAL = ir.AddressSpace.Function, ir.AddressSpace.PhysicalStorage
 _SHARED_SPACES = frozenset({ir.AddressSpace.Storage, ir.AddressSpace.WorkGroup, _PHYSICAL})
 _VOLATILE = ir.MemoryDecorations.VOLATILE
-_AGGREGATES = (ir.Array, ir.Struct)
+_AGGREGATES, _SIMPLE = (ir.Array, ir.Struct), (ir.Scalar, ir.Vector)
 
 
 def load(code: Blocks, place: Place) -> Id:
@@ -63,6 +63,8 @@ def _read(code: Blocks, path: Path) -> Id:
     ty = path.ty
     if type(ty) is ir.Atomic:
         return code.op(Op.AtomicLoad, ty, chain(code, path), *atomic_operands(code, path.root, ty.scalar))
+    if type(ty) in _SIMPLE and path.root.is_simple:
+        return code.emit(_LOAD, code.type_ids[ty], chain(code, path))
     is_narrow = _is_narrow(code, path)
     if path.first_column is not None or (is_narrow and type(ty) is ir.Matrix):
         return code.op(Op.CompositeConstruct, ty, *[_read(code, column) for column in _columns(code, path)])

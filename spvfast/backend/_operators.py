@@ -57,7 +57,7 @@ def unary(code: Code, node: ir.Unary, handle: int) -> Id:
 
 
 @cache
-def _single_opcode(op: ir.BinaryOperator, left: ir.Type, right: ir.Type) -> Op | None:
+def single_opcode(op: ir.BinaryOperator, left: ir.Type, right: ir.Type) -> Op | None:
     """The one instruction that computes `left op right`, if there is one."""
     kind = sole_scalar(left).kind
     if op is _B.Multiply and (left is not right or type(left) is ir.Matrix):
@@ -68,7 +68,7 @@ def _single_opcode(op: ir.BinaryOperator, left: ir.Type, right: ir.Type) -> Op |
 def binary(code: Code, node: ir.Binary, handle: int) -> Id:
     ids, types, op = code.ids, code.types, node.op
     left, right, ty = ids[node.left], ids[node.right], types[handle]
-    opcode = _single_opcode(op, types[node.left], types[node.right])
+    opcode = single_opcode(op, types[node.left], types[node.right])
     if opcode is not None:
         return code.emit(opcode, code.type_ids[ty], left, right)
     if op is _B.Multiply:
@@ -90,7 +90,7 @@ def known_components(code: Code, handle: int) -> tuple[int, ...]:
 
 
 def _scale(code: Code, ty: ir.Type, scaled: Id, factor: Id) -> Id:
-    if opcode := _single_opcode(_B.Multiply, ty, sole_scalar(ty)):
+    if opcode := single_opcode(_B.Multiply, ty, sole_scalar(ty)):
         return code.op(opcode, ty, scaled, factor)
     return code.op(Op.IMul, ty, scaled, code.splat(ty, factor))
 

@@ -248,7 +248,8 @@ class _CodeText:
     def _defined(self, index: int) -> str:
         self._shown.add(index)
         name = self._function.named_expressions.get(index) if self._function else None  # type: ignore[call-overload]
-        return f"{_label('%', index, name)}: {self._text.show(self._types[index]) if index in range(len(self._types)) else '?'}"
+        ty = self._text.show(self._types[index]) if index in range(len(self._types)) else "?"
+        return f"{_label('%', index, name)}: {ty}"
 
     def _definition(self, index: int) -> str:
         is_precise = self._function is not None and index in self._function.precise_expressions

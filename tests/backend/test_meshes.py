@@ -27,7 +27,8 @@ def expected(tint, flip=1):
         layout(location = 0) in vec4 at; layout(location = 0) out vec4 color;
         void main() {{ gl_Position = at * vec4(1, {flip}, 1, 1); color = vec4(gl_VertexIndex, 1, 0, 1); }}"""
     fragment = f"""#version 450
-        layout(location = 0) in vec4 color; layout(location = 0) out vec4 pixel; void main() {{ pixel = color * {tint}; }}"""
+        layout(location = 0) in vec4 color; layout(location = 0) out vec4 pixel;
+        void main() {{ pixel = color * {tint}; }}"""
     stages = compile_glsl(vertex, "vert"), compile_glsl(fragment, "frag")
     color = draw(*stages, attributes={0: np.float32(CORNERS)})["color"]
     assert color.any()

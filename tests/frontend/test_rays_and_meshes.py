@@ -41,7 +41,8 @@ RAYS = """#extension GL_EXT_ray_query : require
         put(kind); put(rayQueryGetRayTMinEXT(query)); put(rayQueryGetWorldRayOriginEXT(query));
         if (kind == gl_RayQueryCommittedIntersectionNoneEXT) return;
         put(rayQueryGetIntersectionTEXT(query, true)); put(rayQueryGetIntersectionInstanceCustomIndexEXT(query, true));
-        put(rayQueryGetIntersectionInstanceIdEXT(query, true)); put(rayQueryGetIntersectionPrimitiveIndexEXT(query, true));
+        put(rayQueryGetIntersectionInstanceIdEXT(query, true));
+        put(rayQueryGetIntersectionPrimitiveIndexEXT(query, true));
         put(rayQueryGetIntersectionObjectToWorldEXT(query, true)[3]);
         put(rayQueryGetIntersectionWorldToObjectEXT(query, true)[3]);
         if (kind != gl_RayQueryCommittedIntersectionTriangleEXT) return;

@@ -153,3 +153,9 @@ def test_required_layout(ty, space, needed):
 
 def test_every_role_is_true_and_prints_as_its_name():
     assert [f"{role}" for role in ir.CooperativeRole if role] == ["A", "B", "C"]
+
+
+def test_a_location_that_was_pickled_before_it_had_per_primitive_loads():
+    location = ir.Location.__new__(ir.Location)
+    location.__setstate__([3, ir.Interpolation.Flat, ir.Sampling.Center, None, None, True])
+    assert location == ir.Location(3, ir.Interpolation.Flat, invariant=True)

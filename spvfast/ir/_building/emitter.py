@@ -14,7 +14,7 @@ from .._inference.operators import NUMBERS, SHIFTS, binary_type, kind_of
 from .._inference.typifier import RULES
 from .._nodes import expressions as e
 from .._nodes.arena import Handle
-from .._nodes.enums import BinaryOperator, MathFunction, ScalarKind
+from .._nodes.enums import AddressSpace, BinaryOperator, MathFunction, ScalarKind
 from .._nodes.expressions import Access, Binary, Expression, Literal, Load, Operand
 from .._nodes.layout import is_device_address
 from .._nodes.literals import INTEGER_RANGES, composable_count, literal
@@ -51,7 +51,7 @@ from .values import PYTHON_TYPES, Composite, Operable, Place, Scope, Untyped, Va
 
 _NOWHERE = Scope(None)
 _NO_HANDLE: Operand = Handle(-1)
-_MULTIPLY = BinaryOperator.Multiply
+_MULTIPLY, _FUNCTION = BinaryOperator.Multiply, AddressSpace.Function
 _READ_AT_ONCE = frozenset({Scalar, Vector, Pointer})
 
 
@@ -366,8 +366,14 @@ class Emitter(Recorder):
 
     def store(self, pointer: Operand, value: Operable) -> None:
         """Write ``value`` through ``pointer``."""
-        held = self.typifier.pointer(pointer).base
-        self.statement(Store(pointer, self.operand(value, held.scalar if type(held) is Atomic else held)))
+        ty = self.typifier.pointer(pointer)
+        held = ty.base
+        handle = self.operand(value, held.scalar if type(held) is Atomic else held)
+        # A local that holds just such a value, which is the commonest case, leaves the rule nothing to check.
+        if ty.space is _FUNCTION and self.types[handle] is held:
+            self.add(Store(pointer, handle))
+        else:
+            self.statement(Store(pointer, handle))
 
     def length(self, ty: Type) -> Value:
         """The number of parts of a type that is not runtime-sized."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, ParamSpec, TypeVar
@@ -48,8 +48,10 @@ class ShortCircuit(Statement):
         return self.statements
 
 
-def closed(statements: Iterable[Statement]) -> Body:
+def closed(statements: list[Statement]) -> Body:
     """The statements as the IR holds them."""
+    if {OpenIf, ShortCircuit}.isdisjoint(map(type, statements)):
+        return tuple(statements)
     body: list[Statement] = []
     for statement in statements:
         if type(statement) is OpenIf or type(statement) is ShortCircuit:

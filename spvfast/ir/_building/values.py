@@ -111,7 +111,7 @@ class Value:
     def store(self, value: Operable) -> None:
         """Write ``value`` to the variable, element or device address."""
         self._emitter.store(self._emitter.pointer(self), value)
-        if type(self.ty) is not Pointer:
+        if self._place is not None and type(self.ty) is not Pointer:
             self._emitter.elements.reread(self)
 
     def _named_type(self, ty: Type | DTypeLike) -> Type:

@@ -281,9 +281,12 @@ class BodyValidator:
 
     def _store(self, store: s.Store, scope: _Scope) -> None:
         """What ``_simple`` would do, for the commonest statement."""
-        self._use((store.pointer, store.value))
-        STATEMENT_RULES[s.Store](self._typifier, store)
-        self._mark(store.pointer, _WRITE)
+        pointer, types = store.pointer, self._info.types
+        self._use((pointer, store.value))
+        # A whole local is no part of what the function is seen to use, so only its type matters.
+        if type(self._nodes[pointer]) is not e.LocalRef or types[pointer].base is not types[store.value]:  # type: ignore[attr-defined]
+            STATEMENT_RULES[s.Store](self._typifier, store)
+            self._mark(pointer, _WRITE)
 
     def _define(self, result: Operand, ty: Type | None, scope: _Scope) -> None:
         if not (self._function.expressions.owns(result) and type(self._nodes[result]) is Result):
