@@ -13,6 +13,7 @@ from tests.support.tools import ROOT, installed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+LANGUAGES = ("python", "sh", "text", "json", "cython")
 # These set up or run the tests themselves, and CI runs them.
 SET_UP = re.compile(r"^(pip install \S+( && |$)|scripts/.*)", re.MULTILINE)
 
@@ -21,7 +22,7 @@ def program_of(page):
     """One script, so that each block sees the names and files of those before it."""
     parts = []
     for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        assert language in ("python", "sh", "text", "json"), f"a block of {page.name} is marked {language!r}"
+        assert language in LANGUAGES, f"a block of {page.name} is marked {language!r}"
         if language == "python":
             parts.append(code)
         elif language == "sh":
