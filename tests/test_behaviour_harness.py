@@ -14,7 +14,7 @@ def test_spirv_opt_keeps_what_a_generated_program_does(number):
     assert behaviour.difference(sample, optimized) is None
 
 
-@pytest.mark.parametrize("number", [0, 3])
+@pytest.mark.parametrize("number", [0, 6])
 @pytest.mark.parametrize(("wrong", "complaint"), [("OpBitwiseOr", "differ"), ("OpFAdd", "Expected floating")])
 def test_a_changed_operation_is_seen(number, wrong, complaint):
     sample = behaviour.sample(number)

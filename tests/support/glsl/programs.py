@@ -76,8 +76,14 @@ class Generator(Expressions):
         self.say(f"layout(binding = 1) buffer State {{ {stored} state[]; }};")
         self.say(f"const {table} TABLE = {self.literal(table)};")
         read_only = {
-            **{"SPEC_UINT": UINT, "SPEC_BOOL": BOOL, "SPEC_INT": INT, "SPEC_DERIVED": UINT, "TABLE": table},
-            **{"given.numbers": array(vector("uint", 4), 2), "given.signs": vector("int", 4), "hash": UINT},
+            "SPEC_UINT": UINT,
+            "SPEC_BOOL": BOOL,
+            "SPEC_INT": INT,
+            "SPEC_DERIVED": UINT,
+            "TABLE": table,
+            "given.numbers": array(vector("uint", 4), 2),
+            "given.signs": vector("int", 4),
+            "hash": UINT,
         }
         self.scope += [Variable(text, ty, is_writable=False) for text, ty in read_only.items()]
         self.scope += [Variable("state[lane]", stored), Variable("words[lane]", array(UINT, WORDS))]
