@@ -8,7 +8,7 @@ from .codegen import constants, enums, khronos, methods
 ROOT = Path(__file__).parent.parent
 OUTPUTS = {
     "spvfast/grammar/grammar.json": khronos.render_json,
-    "spvfast/enums.py": enums.render_enums,
+    "spvfast/enums.pyi": enums.render_enums,
     "spvfast/_support/enum_names.py": enums.render_enum_names,
     "spvfast/_emit/core_methods.py": methods.render_core_methods,
     "spvfast/_emit/extended_methods.py": methods.render_extended_methods,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, BinaryIO
 
-    from ._constants import Constants, PythonValue
+    from ._constants._evaluation import Evaluator, PythonValue
     from ._support.files import Path
     from .editor import Editor
     from .enums import Decoration
@@ -31,7 +31,7 @@ class Module(ModuleBase):
     """
 
     _known_structure: _Structure | None = None
-    _known_constants: Constants | None = None
+    _known_constants: Evaluator | None = None
 
     @property
     def sections(self) -> Sections:
@@ -72,14 +72,10 @@ class Module(ModuleBase):
 
         Anything that has no known value is a `ValidationError`.
         """
-        from ._constants import Constants
+        from ._constants._evaluation import Evaluator
 
-        # Taken out while in use, so that another thread makes its own.
-        constants = vars(self).pop("_known_constants", None) or Constants(self)
-        try:
-            return constants.value(id)
-        finally:
-            self._known_constants = constants
+        self._known_constants = self._known_constants or Evaluator(self)
+        return self._known_constants.value(id)
 
     def edit(self) -> Editor:
         """An editor, whose `finish` gives a new module. This one stays as it is."""

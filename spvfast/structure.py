@@ -116,7 +116,7 @@ class Function(_Part):
     @property
     def id(self) -> Id:
         """Its result id."""
-        return self.instruction.result_id or Id()
+        return self.instruction.id
 
     @property
     def name(self) -> str | None:
@@ -126,7 +126,7 @@ class Function(_Part):
     @property
     def return_type(self) -> Id:
         """The id of the type that it returns."""
-        return self.instruction.result_type or Id()
+        return self.instruction.type_id
 
     @property
     def parameters(self) -> list[Instruction]:
@@ -168,7 +168,7 @@ class Block(_Part):
     @property
     def id(self) -> Id:
         """The id of its label."""
-        return self.label.result_id or Id()
+        return self.label.id
 
     @property
     def function(self) -> Function:

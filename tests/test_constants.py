@@ -2,7 +2,7 @@ import pytest
 
 import spvfast
 from spvfast import Op
-from spvfast._constants import Constants
+from spvfast._constants._evaluation import Evaluator
 from tests.support import words
 
 TYPES = """
@@ -52,7 +52,7 @@ TYPES = """
     ],
 )
 def test_operations(assemble, expression, expected):
-    value = Constants(assemble(f"{TYPES}%100 = OpSpecConstantOp {expression}")).value(100)
+    value = Evaluator(assemble(f"{TYPES}%100 = OpSpecConstantOp {expression}")).value(100)
     assert (value, type(value)) == (expected, type(expected))
 
 
@@ -60,9 +60,9 @@ def test_operations(assemble, expression, expected):
     ("expression", "reason"),
     [
         ("%int SDiv %two %zero", "%100 divides by zero"),
-        ("%int ShiftLeftLogical %two %most", "shifts a number of 32 bits"),
+        ("%int ShiftLeftLogical %two %most", "shifts a number by as many bits"),
         ("%int ConvertFToS %large", "undefined result"),
-        ("%uint CompositeExtract %pair 2", "takes part 2"),
+        ("%uint CompositeExtract %pair 2", "takes a part that"),
         ("%uint CompositeExtract %undefined 0", "OpUndef"),
         ("%uint IAdd %100 %two", "in terms of itself"),
         ("%uint IAdd %99 %two", "%99 is not defined"),
@@ -72,23 +72,23 @@ def test_operations(assemble, expression, expected):
 )
 def test_what_has_no_value_says_why(assemble, expression, reason):
     with pytest.raises(spvfast.Error, match=reason):
-        Constants(assemble(f"{TYPES}%100 = OpSpecConstantOp {expression}")).value(100)
+        Evaluator(assemble(f"{TYPES}%100 = OpSpecConstantOp {expression}")).value(100)
 
 
 @pytest.mark.parametrize("factor", [1, 100_000])
 def test_lengths_follow_the_specialization(case, factor):
     module = spvfast.loads(words.spread_ids(case("reflect-spec-sized-arrays"), factor))
     lengths = [array.operands[1] for array in module.find(Op.TypeArray)]
-    assert [Constants(module).integer(id) for id in lengths] == [3, 7]
-    assert [Constants(module, {0: 5}).integer(id) for id in lengths] == [5, 11]
-    assert [Constants(module).spec_ids(id) for id in lengths] == [{0}, {0}]
+    assert [Evaluator(module).integer(id) for id in lengths] == [3, 7]
+    assert [Evaluator(module, {0: 5}).integer(id) for id in lengths] == [5, 11]
+    assert [Evaluator(module).spec_ids(id) for id in lengths] == [{0}, {0}]
 
 
 def test_the_builtin_overrides_the_local_size(case):
     module = case("dead-code-keeps-workgroup-size")
     main = module.find(Op.Function)[0].result_id
-    assert Constants(module).workgroup_size(main) == (32, 2, 1)
-    assert Constants(module, {5: 8}).workgroup_size(main) == (8, 2, 1)
+    assert Evaluator(module).workgroup_size(main) == (32, 2, 1)
+    assert Evaluator(module, {5: 8}).workgroup_size(main) == (8, 2, 1)
 
 
 def test_a_long_chain_of_many_spec_ids():
@@ -98,6 +98,6 @@ def test_a_long_chain_of_many_spec_ids():
     for n in range(1, count + 1):
         rows += [words.instruction(Op.SpecConstant, 1, 2 * n, 1)]
         rows += [words.instruction(Op.SpecConstantOp, 1, 2 * n + 1, Op.IAdd, 2 * n, max(2 * n - 1, 2))]
-    constants = Constants(spvfast.loads(words.binary(*rows)))
+    constants = Evaluator(spvfast.loads(words.binary(*rows)))
     assert constants.integer(2 * count + 1) == count + 1
     assert constants.spec_ids(2 * count + 1) == set(range(1, count + 1))

@@ -7,7 +7,7 @@ import spvfast
 from scripts import generate
 from spvfast import BuiltIn, Capability, Decoration, Dim, GLSLstd450, MemoryAccess, Op, OpenCLstd, enums, grammar
 from tests.support import suite
-from tests.support.tools import HEADERS, installed
+from tests.support.tools import HEADERS, ROOT, installed, run_python
 
 
 def test_generated_files_are_current():
@@ -26,6 +26,31 @@ def test_members_agree_with_the_header_that_khronos_generates():
             assert enum.from_str(name) == (1 << value if kind["Type"] == "Bit" else value), (kind["Name"], name)
             compared += 1
     assert compared > 2000
+
+
+def traits(enum):
+    members = [
+        (name, member.name, member.value, repr(member), str(member)) for name, member in enum.__members__.items()
+    ]
+    same = [enum(member.value) is enum[name] is getattr(enum, name) for name, member in enum.__members__.items()]
+    return enum.__name__, enum.__doc__, enum.__bases__, list(enum), dir(enum), members, same
+
+
+def test_each_enum_is_what_python_makes_of_its_stub():
+    declared = {"__name__": "spvfast.enums", "__package__": "spvfast"}
+    exec((ROOT / "spvfast" / "enums.pyi").read_text("utf-8"), declared)
+    assert declared["__all__"] == enums.__all__
+    for name in enums.__all__:
+        assert traits(getattr(enums, name)) == traits(declared[name])
+    with pytest.raises(AttributeError):
+        Op.Load = 1
+    with pytest.raises(ValueError, match="not a valid Op"):
+        Op(9)
+
+
+def test_importing_one_enum_builds_no_other():
+    program = "from spvfast import Dim, enums; print([name for name in enums.__all__ if name in vars(enums)])"
+    assert run_python("-c", program).stdout.strip() == b"['Dim']"
 
 
 def test_aliases_are_the_same_member():

@@ -195,3 +195,14 @@ def test_a_subclass_cannot_mislead_native_code_about_its_length(length):
             return length
 
     assert Misleading(SAMPLE.read_bytes()).edit().finish().to_bytes() == SAMPLE.read_bytes()
+
+
+def test_the_accessors_that_raise_instead_of_giving_none(assemble):
+    module = assemble("OpCapability Shader\n%1 = OpTypeBool\n%2 = OpConstantTrue %1")
+    assert (module.defining(2).id, module.defining(2).type_id) == (2, 1)
+    with pytest.raises(spvfast.ValidationError, match="%3 is not defined"):
+        module.defining(3)
+    with pytest.raises(spvfast.ValidationError, match="word 5: OpCapability has no result"):
+        _ = module[0].id
+    with pytest.raises(spvfast.ValidationError, match="OpTypeBool has no result type"):
+        _ = module[1].type_id

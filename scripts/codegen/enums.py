@@ -1,4 +1,4 @@
-"""Write the enums as plain class definitions, so that editors and type checkers see every member."""
+"""Write the enums' stub as plain class definitions, so that editors and type checkers see every member."""
 
 from .khronos import CREDIT, Record, member_name
 
@@ -28,7 +28,7 @@ def _name_list(variable: str, grammar: Record) -> str:
 def _class(table: Record) -> str:
     is_mask = table["category"] == "BitEnum"
     lines = [
-        f"\n\nclass {table['name']}({'MaskEnum' if is_mask else 'ValueEnum'}):",
+        f"\nclass {table['name']}({'MaskEnum' if is_mask else 'ValueEnum'}):",
         f'    """{DOCSTRINGS[table["category"]].format_map(table)}"""\n',
     ]
     for entry in table["entries"]:

@@ -63,7 +63,6 @@ class SpecConstants:
         """In order of SpecId, and then of declaration."""
         table = self._table
         rows = list(table.rows(Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse))
-        names = self._names() if rows else {}
         found: dict[int, list[SpecConstant]] = {}
         for opcode, type_id, id, *literal in rows:
             if id not in table.spec_ids:
@@ -73,14 +72,9 @@ class SpecConstants:
                 needed = "a number type of up to 64 bits" if opcode == Op.SpecConstant else "bool"
                 raise ValidationError(f"the specialization constant %{id} has the type %{type_id}, but needs {needed}")
             bits = int(opcode == Op.SpecConstantTrue) if scalar is BOOL else bits_of(literal, scalar)
-            spec_id = table.spec_ids[id]
-            found.setdefault(spec_id, []).append(SpecConstant(spec_id, id, names.get(id), scalar, bits))
+            spec_id, name = table.spec_ids[id], table.module.name_of(id) or None
+            found.setdefault(spec_id, []).append(SpecConstant(spec_id, id, name, scalar, bits))
         return dict(sorted(found.items()))
-
-    def _names(self) -> dict[int, str]:
-        table = self._table
-        named = (name.operands for name in table.module.find(Op.Name) if table.row(name)[1] in table.spec_ids)
-        return {id: name for id, name, *_ in named if name}
 
     @cached_property
     def _by_name(self) -> dict[str | None, dict[int, None]]:

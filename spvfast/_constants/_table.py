@@ -59,12 +59,7 @@ class Table:
         return None
 
     def _decorated(self, decoration: int) -> dict[int, int]:
-        found = {row[1]: row[3] for row in self.rows(Op.Decorate) if row[2] == decoration}
-        if found:
-            for row in self.rows(Op.GroupDecorate):
-                if row[1] in found:
-                    found.update(dict.fromkeys(row[2:], found[row[1]]))
-        return found
+        return self.module._structure.notes(self.module).numbers(self.module, decoration)
 
 
 _NOT_CONSTANTS = (Op.Variable, Op.UntypedVariableKHR, Op.DecorationGroup, Op.Nop)

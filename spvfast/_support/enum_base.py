@@ -1,9 +1,15 @@
-"""What all the generated enums have in common."""
+"""What the enums have in common, and how one is built from a table of the grammar."""
+
+from __future__ import annotations
 
 from enum import IntEnum, IntFlag
 from functools import reduce
 from operator import or_
-from typing import Self
+from types import new_class
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Self
 
 
 def _member_name(enum_name: str, spelling: str) -> str:
@@ -51,3 +57,37 @@ class MaskEnum(IntFlag):
 
     def __str__(self) -> str:
         return self._name_ or (hex(self) if self else "NONE")
+
+
+def build_enum(module: str, name: str, is_mask: bool, import_name: str, entries: list[tuple[str, int]]) -> type:
+    """`entries` holds the grammar's spellings with their values. An alias comes after the entry that it stands for."""
+    members = {_member_name(name, spelling): value for spelling, value in entries}
+    body = {"__module__": module, "__doc__": _docstring(name, is_mask, import_name)}
+
+    def fill(namespace: dict[str, Any]) -> None:
+        namespace.update(body | members if is_mask else body)
+
+    enum = new_class(name, (MaskEnum if is_mask else ValueEnum,), exec_body=fill)
+    if not is_mask:
+        _add_members(enum, members)
+    return enum
+
+
+def _docstring(name: str, is_mask: bool, import_name: str) -> str:
+    if name == "Op":
+        return "The opcodes, named without their ``Op`` prefix."
+    if import_name:
+        return f"The instructions of the extended set ``{import_name}``."
+    return f"The bits of a ``{name}`` mask." if is_mask else f"The values of a ``{name}`` operand."
+
+
+def _add_members(enum: Any, members: dict[str, int]) -> None:
+    """A class body would do the same, but takes ten times as long: for `Op`, as long as Python takes to start."""
+    by_value, by_name, names = enum._value2member_map_, enum._member_map_, enum._member_names_
+    for name, value in members.items():
+        if value not in by_value:
+            member = by_value[value] = int.__new__(enum, value)
+            member._value_, member._name_, member.__objclass__, member._sort_order_ = value, name, enum, len(names)
+            names.append(name)
+        by_name[name] = by_value[value]
+        type.__setattr__(enum, name, by_value[value])

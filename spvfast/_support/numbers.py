@@ -1,11 +1,16 @@
 """Python numbers to and from the bits of SPIR-V's integer and floating-point types."""
 
+from __future__ import annotations
+
 import math
 import numbers
-from fractions import Fraction
-from typing import Literal, NamedTuple
 
+from .._support.named_tuple import NamedTuple
 from ..errors import UnsupportedError, ValidationError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
 
 class _FloatFormat(NamedTuple):
@@ -113,9 +118,17 @@ def _encode_float(value: float, form: _FloatFormat) -> int | None:
         if math.isinf(value):
             return sign * form.sign_bit | form.first_special if form.has_infinity else None
     exponent = max(exponent, form.lowest_exponent) if value else form.lowest_exponent
-    significand = round(abs(Fraction(value)) * Fraction(2) ** (form.fraction_bits - exponent))
+    significand = _scaled_and_rounded(abs(value), form.fraction_bits - exponent)
     magnitude = (exponent - form.lowest_exponent << form.fraction_bits) + significand
     return sign * form.sign_bit | magnitude if magnitude < form.first_special else None
+
+
+def _scaled_and_rounded(value: float, power: int) -> int:
+    """The integer that is nearest to ``value * 2**power``, computed exactly. A tie goes to the even one."""
+    numerator, denominator = value.as_integer_ratio()
+    denominator <<= max(-power, 0)
+    whole, rest = divmod(numerator << max(power, 0), denominator)
+    return whole + (2 * rest + whole % 2 > denominator)
 
 
 def word(number: object, what: str) -> int:

@@ -5,7 +5,6 @@ is imported, since build systems start the command once per file.
 """
 
 import sys
-from importlib import import_module
 
 from .._support.terminal import printable
 from ..errors import Error
@@ -51,7 +50,7 @@ def main(argv: list[str] | None = None) -> int:
 def _run(words: list[str]) -> int:
     name = words[0] if words and words[0] in _COMMANDS else _overview().parse_args(words[:1]).command
     module, summary = _COMMANDS[name]
-    command = import_module(f"{__name__}.{module}")
+    command = __import__(f"{__name__}.{module}", fromlist=["run"])
     parser = Parser(prog=f"spvfast {name}", description=f"{summary[0].upper()}{summary[1:]}.")
     command.add_arguments(parser)
     parser.epilog = f"{parser.epilog or ''} @FILE stands for the arguments in that file."

@@ -1,23 +1,35 @@
 """Parse a subcommand's arguments, which may come from `@FILE` too."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
 
 from .. import __version__
 from .._support.files import read_file
 from ._io import UsageError, blaming, write_error, write_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _DEEPEST_FILE = 32
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)  # A later flag would make today's abbreviations ambiguous.
+        # A later flag would make today's abbreviations ambiguous. And argparse makes a formatter to check each
+        # argument, for which it would import shutil to measure the terminal.
+        super().__init__(allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=80), **options)
         self.add_argument("--version", action="version", version=f"spvfast {__version__}")
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
 
     def _print_message(self, message: str, file: Any = None) -> None:
         """argparse would hide that the help could not be written."""

@@ -1,17 +1,22 @@
 """Make the passes that change a shader's interface from the values of their `opt` flags."""
 
+from __future__ import annotations
+
 import argparse
 import math
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
 
 from .. import passes
 from ..errors import Error
 from ..pipeline import Pipeline
 from ._io import UsageError
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 _NUMBER = "[0-9]{1,20}"
 

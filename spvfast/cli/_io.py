@@ -1,15 +1,20 @@
 """Input, output and complaints, for all subcommands. The path "-" is standard input or output."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TextIO
 
 from .._support.files import read_file, read_stream, write_file, write_stream
 from .._support.terminal import printable
 from ..errors import Error
 from ..module import Module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TextIO
 
 
 class UsageError(Exception):

@@ -8,7 +8,6 @@ from ..reflection import Reflection, reflect
 from ._batch import Job, Product, Source, add_file_arguments, deliver, is_batch, names_a_folder, run_job
 from ._interface_flags import add_specialize, spec_values
 from ._io import UsageError, blaming, load_input, text_of
-from ._report import report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +47,8 @@ class _Tables(_Reflect):
         return f"{printable(source.path)}\n\n"
 
     def make(self, source: Source) -> Product:
+        from ._report import report
+
         return Product(text_of(report(self.facts(source))))
 
 

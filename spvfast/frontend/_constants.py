@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import ir
-from .._constants import Constants as Evaluator
+from .._constants._evaluation import Evaluator
 from ..enums import Decoration, Op
 from ..errors import LimitError
 from ._errors import Malformed, unsupported, unsupported_member
@@ -92,7 +92,7 @@ class Constants(Expressions):
         constant = self[id]
         if isinstance(constant, ir.OverrideRef):
             override = self.module.overrides[constant.override]
-            handle, default = constant.override, self._evaluator.evaluate(id).bits
+            handle, default = constant.override, self._evaluator.bits(id)
             if override.ty.width != 4 and override.ty.is_integer:
                 narrowed = self.convert(self.value(id), ir.u32)
                 handle = self.module.overrides.append(ir.Override(None, ir.u32, init=narrowed))
@@ -165,7 +165,7 @@ class Constants(Expressions):
         if not isinstance(ty, ir.Scalar):
             return Recipe(words, ids)
         if all(isinstance(item, ir.Literal) for item in inputs):
-            bits = self._evaluator.evaluate(id).bits
+            bits = self._evaluator.bits(id)
             return Recipe(words, ids) if bits is None else _from_bits(ty, bits)
         scalars = all(isinstance(c, ir.OverrideRef) or isinstance(getattr(c, "ty", None), ir.Scalar) for c in inputs)
         if not scalars or opcode not in OPERATORS:

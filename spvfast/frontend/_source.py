@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from ..enums import Decoration, Op
-from ..errors import Error
 from ..module import Module
 from ._errors import Malformed, located, spelled, unsupported, unsupported_member
 
@@ -27,18 +26,17 @@ _DISPENSABLE = """
     NoSignedWrap NoUnsignedWrap Alignment AlignmentId UserSemantic UserTypeGOOGLE CounterBuffer
 """
 _DECORATIONS = frozenset(Decoration[name] for name in (_UNDERSTOOD + _DISPENSABLE).split())
-_DECORATION_WORD = {
-    **dict.fromkeys([Op.Decorate, Op.DecorateId, Op.DecorateString], 2),
-    **dict.fromkeys([Op.MemberDecorate, Op.MemberDecorateString, Op.MemberDecorateIdEXT], 3),
-}
 _WITHOUT_MEANING = frozenset(
     Op[name]
     for name in """Nop Line NoLine Source SourceContinued SourceExtension ModuleProcessed Capability Extension String
-        DecorationGroup TypeFunction""".split()  # noqa: SIM905
+        Name MemberName Decorate DecorateId DecorateString MemberDecorate MemberDecorateString MemberDecorateIdEXT
+        DecorationGroup GroupDecorate GroupMemberDecorate TypeFunction""".split()  # noqa: SIM905
 )
 _BRANCHES = frozenset({Op.Branch, Op.BranchConditional, Op.Switch})
 _TERMINATORS = _BRANCHES | {Op.Return, Op.ReturnValue, Op.Kill, Op.TerminateInvocation, Op.Unreachable}
 _TERMINATORS |= {Op.EmitMeshTasksEXT}
+_STRUCTURAL = _TERMINATORS | {Op.Label, Op.SelectionMerge, Op.LoopMerge, Op.FunctionParameter, Op.FunctionEnd}
+_SET_APART = _WITHOUT_MEANING | _STRUCTURAL | {Op.Phi, Op.Undef, Op.FunctionCall}
 _FIRST_EXTENSION_OPCODE = 4096
 _NO_DECORATIONS: Decorations = {}
 
@@ -48,10 +46,10 @@ class BasicBlock:
     """The numbers of a block's instructions."""
 
     label: int
+    merge: int | None
+    terminator: int
     phis: list[int] = field(default_factory=list)
     body: list[int] = field(default_factory=list)
-    merge: int | None = None
-    terminator: int = 0
 
 
 @dataclass(slots=True)
@@ -77,15 +75,16 @@ class Source:
         self.module = module
         words = module.words.tolist()
         self.instructions: list[Words] = [words[a:b] for a, b in pairwise([*module.offsets.tolist(), len(words)])]
+        for instruction in self.instructions:
+            instruction[0] &= 0xFFFF
         self.declarations: list[int] = []
         self.functions: dict[int, SourceFunction] = {}
         self.entry_points: list[int] = []
         self.modes: dict[int, list[Mode]] = {}
         self.imports: dict[int, str] = {}
-        self.named: set[int] = set()
-        self.decorated: set[int] = set()
-        self._function: SourceFunction | None = None
-        self._block: BasicBlock | None = None
+        self._outline, self._notes = module._structure.outline, module._structure.notes(module)
+        self.named = {id for id, _ in self._notes.subjects(named=True)}
+        self.decorated = self._checked_decorations()
         self._read()
 
     def place(self, index: int) -> str:
@@ -109,100 +108,85 @@ class Source:
         found = self.module.definition(id)
         return None if found is None else found.result_type
 
+    def _malformed(self, index: int, message: str) -> Exception:
+        return located(Malformed(message), self.place(index))
+
+    def _checked_decorations(self) -> set[int]:
+        """The ids that have decorations, or whose members do."""
+        subjects = self._notes.subjects(named=False)
+        decorating = (each for subject in subjects for each in self._notes.decorating(self.module, *subject))
+        for index, start in sorted(decorating):
+            if (decoration := self.instructions[index][1 + start]) not in _DECORATIONS:
+                raise located(unsupported_member("decoration", Decoration, decoration), self.place(index))
+        return {id for id, _ in subjects}
+
     def _read(self) -> None:
-        for index, words in enumerate(self.instructions):
-            words[0] = opcode = words[0] & 0xFFFF
-            block = self._block
-            try:
-                if block is not None and opcode not in _SORTERS:
-                    block.body.append(index)
-                else:
-                    _SORTERS.get(opcode, Source._declaration)(self, index, words)
-            except Error as error:
-                raise located(error, self.place(index)) from None
-        if self._function is not None:
-            raise Malformed(f"the function %{self._function.id} has no OpFunctionEnd; the file may be truncated")
+        at = 0
+        for number, start in enumerate(self._outline.function_starts):
+            self._read_declarations(at, start)
+            at = self._outline.function_stops[number]
+            self._read_function(number, start, at)
+        self._read_declarations(at, len(self.instructions))
 
-    def _declaration(self, index: int, words: Words) -> None:
-        if self._function is None:
-            self.declarations.append(index)
-        elif words[0] not in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR):
-            raise Malformed("it is in a function but not in a block")
+    def _read_declarations(self, start: int, stop: int) -> None:
+        for index in range(start, stop):
+            words = self.instructions[index]
+            if words[0] in _WITHOUT_MEANING:
+                continue
+            if words[0] == Op.ExtInstImport:
+                self.imports[words[1]] = self.module[index].operands[0]
+            elif words[0] == Op.EntryPoint:
+                self.entry_points.append(index)
+            elif words[0] in (Op.ExecutionMode, Op.ExecutionModeId):
+                self.modes.setdefault(words[1], []).append(Mode(words[2], words[3:]))
+            elif words[0] in _SET_APART and words[0] != Op.Undef:
+                raise self._malformed(index, "it must be in a function")
+            else:
+                self.declarations.append(index)
 
-    def _decoration(self, index: int, words: Words) -> None:
-        decoration = words[_DECORATION_WORD[Op(words[0])]]
-        if decoration not in _DECORATIONS:
-            raise unsupported_member("decoration", Decoration, decoration)
-        self.decorated.add(words[1])
+    def _read_function(self, number: int, start: int, stop: int) -> None:
+        outline, id = self._outline, self.instructions[start][2]
+        if self.instructions[stop - 1][0] != Op.FunctionEnd:
+            raise Malformed(f"the function %{id} has no OpFunctionEnd; the file may be truncated")
+        function = self.functions[id] = SourceFunction(id, start)
+        at = start + 1
+        for block in range(outline.first_blocks[number], outline.first_blocks[number + 1]):
+            self._read_between_blocks(function, at, outline.block_starts[block])
+            at = outline.block_stops[block]
+            self._read_block(function, outline.block_starts[block], outline.block_merges[block] or None, at - 1)
+        self._read_between_blocks(function, at, stop - 1)
 
-    def _import(self, index: int, words: Words) -> None:
-        self.imports[words[1]] = self.module[index].operands[0]
+    def _read_between_blocks(self, function: SourceFunction, start: int, stop: int) -> None:
+        for index in range(start, stop):
+            opcode = self.instructions[index][0]
+            if opcode == Op.FunctionParameter:
+                function.parameters.append(index)
+            elif opcode == Op.Undef:
+                self.declarations.append(index)
+            elif opcode not in _WITHOUT_MEANING and opcode not in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR):
+                raise self._malformed(index, "it is in a function but not in a block")
 
-    def _mode(self, index: int, words: Words) -> None:
-        self.modes.setdefault(words[1], []).append(Mode(words[2], words[3:]))
-
-    def _function_start(self, index: int, words: Words) -> None:
-        if self._function is not None or words[2] in self.functions:
-            raise Malformed("it is inside another function, or has the id of one")
-        self._function = self.functions[words[2]] = SourceFunction(words[2], index)
-
-    def _open_function(self) -> SourceFunction:
-        if self._function is None:
-            raise Malformed("it must be in a function")
-        if self._block is not None:
-            last = self.instructions[self._block.body[-1]][0] if self._block.body else Op.Label
+    def _read_block(self, function: SourceFunction, start: int, merge: int | None, terminator: int) -> None:
+        label, last = self.instructions[start][1], self.instructions[terminator][0]
+        if last not in _TERMINATORS:
             if last >= _FIRST_EXTENSION_OPCODE:  # It may well be a terminator.
-                raise unsupported_member("instruction", Op, last)
-            raise Malformed(f"the block %{self._block.label} ends in {spelled(Op, last)}; it needs a branch or return")
-        return self._function
-
-    def _function_end(self, index: int, words: Words) -> None:
-        self._open_function()
-        self._function = None
-
-    def _label(self, index: int, words: Words) -> None:
-        blocks = self._open_function().blocks
-        if words[1] in blocks:
-            raise Malformed("another block has this label")
-        self._block = blocks[words[1]] = BasicBlock(words[1])
-
-    def _open_block(self) -> BasicBlock:
-        if self._block is None:
-            raise Malformed("it must be in a block")
-        return self._block
-
-    def _merge(self, index: int, words: Words) -> None:
-        self._open_block().merge = index
-
-    def _terminator(self, index: int, words: Words) -> None:
-        self._open_block().terminator = index
-        self._block = None
-
-    def _call(self, index: int, words: Words) -> None:
-        self._open_block().body.append(index)
-        assert self._function is not None
-        self._function.callees[words[3]] = None
-
-
-_SORTERS: dict[int, Callable[[Source, int, Words], object]] = {
-    **dict.fromkeys(_WITHOUT_MEANING, lambda source, index, words: None),
-    **dict.fromkeys(_DECORATION_WORD, Source._decoration),
-    **dict.fromkeys(_TERMINATORS, Source._terminator),
-    **dict.fromkeys([Op.Name, Op.MemberName], lambda source, index, words: source.named.add(words[1])),
-    **dict.fromkeys([Op.ExecutionMode, Op.ExecutionModeId], Source._mode),
-    **dict.fromkeys([Op.SelectionMerge, Op.LoopMerge], Source._merge),
-    Op.GroupDecorate: lambda source, index, words: source.decorated.update(words[2:]),
-    Op.GroupMemberDecorate: lambda source, index, words: source.decorated.update(words[2::2]),
-    Op.Undef: lambda source, index, words: source.declarations.append(index),
-    Op.ExtInstImport: Source._import,
-    Op.EntryPoint: lambda source, index, words: source.entry_points.append(index),
-    Op.Function: Source._function_start,
-    Op.FunctionParameter: lambda source, index, words: source._open_function().parameters.append(index),
-    Op.FunctionEnd: Source._function_end,
-    Op.Label: Source._label,
-    Op.Phi: lambda source, index, words: source._open_block().phis.append(index),
-    Op.FunctionCall: Source._call,
-}
+                raise located(unsupported_member("instruction", Op, last), self.place(terminator))
+            message = f"the block %{label} ends in {spelled(Op, last)}; it needs a branch or return"
+            raise self._malformed(terminator, message)
+        block = function.blocks[label] = BasicBlock(label, merge, terminator)
+        for index in range(start + 1, merge or terminator):
+            words = self.instructions[index]
+            if words[0] not in _SET_APART:
+                block.body.append(index)
+            elif words[0] == Op.FunctionCall:
+                block.body.append(index)
+                function.callees[words[3]] = None
+            elif words[0] == Op.Phi:
+                block.phis.append(index)
+            elif words[0] == Op.Undef:
+                self.declarations.append(index)
+            elif words[0] in _STRUCTURAL:
+                raise self._malformed(index, "it cannot stand in the middle of a block")
 
 
 def number(decorations: Decorations, decoration: Decoration) -> int | None:

@@ -96,7 +96,7 @@ class EntryPoint:
         if declaration is not None and declaration.result_type is None:
             return str(self._source.types.read(operand, self.id))
         constants = self._source.constants
-        return constants.value(operand) if constants.evaluate(operand).bits is not None else None
+        return constants.value(operand) if constants.bits(operand) is not None else None
 
     @property
     def _has_workgroups(self) -> bool:

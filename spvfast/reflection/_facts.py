@@ -7,8 +7,8 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from .._constants import listing
 from .._support.stages import execution_model
+from .._support.wording import listing
 from ..enums import Op, StorageClass
 from ..errors import ValidationError
 from ..module import Module

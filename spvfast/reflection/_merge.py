@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from .._constants import listing
+from .._support.wording import listing
 from ..enums import StorageClass
 from ..errors import ValidationError
 from ..module import Module

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .._constants import Constants, Table
+from .._constants._evaluation import Evaluator
+from .._constants._table import Table
 from .._native.reflect.access import AccessGraph
 from .._native.reflect.resources import scan_resources
 from ..enums import Decoration, Op
@@ -60,17 +60,8 @@ class Source:
         return sha256(self.module.to_bytes()).digest(), frozenset(given_bits.items())
 
     @cached_property
-    def _of_this_thread(self) -> threading.local:
-        return threading.local()
-
-    @property
-    def constants(self) -> Constants:
-        """An evaluator keeps its unfinished work among its results, so threads do not share one."""
-        state = vars(self._of_this_thread)
-        if not state:
-            state["constants"] = Constants(self.module, self.spec_values)
-        constants: Constants = state["constants"]
-        return constants
+    def constants(self) -> Evaluator:
+        return Evaluator(self.module, self.spec_values)
 
     @cached_property
     def table(self) -> Table:

@@ -1,10 +1,16 @@
 """What a subcommand tells the batch machinery about its work."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
 
+from ..._support.named_tuple import NamedTuple
 from ...errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
 
 
 class Source(NamedTuple):

@@ -2,7 +2,7 @@
 
 from libc.string cimport strcmp, strlen
 
-from spvfast._native.grammar.enums cimport EXTENSION_LIMIT, Kind_End, Kind_Unknown
+from spvfast._native.grammar.enums cimport ALIAS_COUNT, EXTENSION_LIMIT, Kind_Count, Kind_End, Kind_Unknown
 
 from spvfast.errors import LimitError
 
@@ -26,6 +26,27 @@ RULES, ENTRIES, TABLES, ALIASES, TRAITS = STORED_RULES, STORED_ENTRIES, STORED_T
 DIRECT, REQUIREMENTS, SET_KINDS = STORED_DIRECT, STORED_REQUIREMENTS, STORED_SET_KINDS
 SHAPES, SHAPE_OFFSETS, TAIL_WORDS = STORED_SHAPES, STORED_SHAPE_OFFSETS, <const uint8_t*>STORED_TAIL_WORDS
 EXTENSION_NAMES, GENERATORS = STORED_EXTENSION_NAMES, STORED_GENERATORS
+
+
+def enum_table(str name not None):
+    """Whether the enum is a mask, its import name if it is an instruction set, and each spelling with its value."""
+    cdef bytes wanted = name.encode()
+    cdef uint32_t kind = 0, alias = 0
+    cdef int entry
+    cdef uint32_t alias_count = ALIAS_COUNT
+    while strcmp(TABLES[kind].name, wanted) != 0:
+        kind += 1
+        if kind == Kind_Count:
+            raise KeyError(name)
+    while alias < alias_count and ALIASES[alias].entry < TABLES[kind].first:
+        alias += 1
+    entries = []
+    for entry in range(TABLES[kind].first, TABLES[kind].first + TABLES[kind].count):
+        entries.append((ENTRIES[entry].name.decode(), ENTRIES[entry].value))
+        while alias < alias_count and ALIASES[alias].entry == entry:
+            entries.append((ALIASES[alias].name.decode(), ENTRIES[entry].value))
+            alias += 1
+    return TABLES[kind].category == Category_BitEnum, TABLES[kind].import_name.decode(), entries
 
 
 cdef str opcode_name(uint32_t opcode):

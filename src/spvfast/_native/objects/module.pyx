@@ -20,7 +20,10 @@ from spvfast._native.binary.stream cimport (
     clear_stream, length_of, opcode_at, opcode_of, place_of, result_of, result_type_of,
 )
 from spvfast._native.binary.uses cimport build_use_table, users_of
+from spvfast._native.grammar.tables cimport opcode_name
 from spvfast._native.objects.operands cimport id_object, opcode_object, typed_operands
+
+from spvfast.errors import ValidationError
 
 
 # What a module holds until its constructor has run, so that no method meets a NULL.
@@ -123,6 +126,13 @@ cdef class ModuleBase:
         cdef uint32_t number = as_word(id), place = place_of(stream_of(self), number)
         return instruction_view(self, place - 1) if place else None
 
+    def defining(self, id):
+        """Like `definition`, but an id that the module does not define is a `ValidationError`."""
+        found = self.definition(id)
+        if found is None:
+            raise ValidationError(f"%{PyNumber_Index(id)} is not defined in this module")
+        return found
+
     def uses(self, id):
         """The instructions that have `id` as an operand or as their result type, in order and once each."""
         cdef const Stream* stream = stream_of(self)
@@ -207,6 +217,16 @@ cdef class Instruction:
         return id_object(result_of(words_of(self)))
 
     @property
+    def id(self):
+        """Like `result_id`, but an instruction without a result is a `ValidationError`."""
+        return required(self, result_of(words_of(self)), "result")
+
+    @property
+    def type_id(self):
+        """Like `result_type`, but an instruction without a result type is a `ValidationError`."""
+        return required(self, result_type_of(words_of(self)), "result type")
+
+    @property
     def operands(self):
         """The operands after the result: each an `Id`, an enum member, a str, an int or a float.
 
@@ -238,6 +258,13 @@ cdef class Instruction:
     def __repr__(self):
         result = f"%{self.result_id} = " if self.result_id else ""
         return f"<Instruction {self.index}: {result}{self.opcode!s} {list(self.operands)}>"
+
+
+cdef object required(Instruction instruction, uint32_t id, str what):
+    if id == 0:
+        name = opcode_name(opcode_of(words_of(instruction)))
+        raise ValidationError(f"word {instruction.offset}: {name} has no {what}")
+    return id_object(id)
 
 
 @cython.final

@@ -2,16 +2,21 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.stdint cimport UINT32_MAX, uint32_t, uint8_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t, uint64_t, uint8_t
 
 from spvfast._native.analysis.block_layout cimport Extent, Layouts, MemberLayout, extent_of, member_layout, read_layouts
 from spvfast._native.analysis.cfg cimport Cfg, FunctionFlow, find_branch_dominators, read_flow
+from spvfast._native.analysis.constants cimport (
+    Constants, LISTED_VALUE, NOT_A_CONSTANT, NOT_EARLIER, NO_SUCH_PART, NULL_VALUE, SCALAR_VALUE, TOO_MANY_PARTS,
+    UNKNOWN_VALUE, Value, count_parts, give_bits, open_constants, value_of, value_part,
+)
 from spvfast._native.analysis.constructs cimport Constructs, find_constructs
 from spvfast._native.analysis.decorations cimport (
-    WHOLE, Decorations, DecorationWalk, Subject, decoration_word, find_subject, name_of, next_decoration,
+    DecorationWalk, Decorations, Subject, WHOLE, decoration_word, find_subject, name_of, next_decoration, parameters_of,
     read_decorations, subject_at, subject_count, walk_decorations,
 )
 from spvfast._native.analysis.dominators cimport Dominators, is_reached
+from spvfast._native.analysis.folding cimport DIVIDES_BY_ZERO, NOT_FOLDABLE, SHIFTS_TOO_FAR
 from spvfast._native.analysis.functions cimport (
     Block, Function, Functions, find_blocks, find_functions, first_label, first_target_word, function_at, merge_index,
     next_function,
@@ -19,14 +24,19 @@ from spvfast._native.analysis.functions cimport (
 from spvfast._native.analysis.graph cimport NO_NODE, edge_count, edges_of
 from spvfast._native.analysis.types cimport member_count
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in
-from spvfast._native.base.scratch cimport Scratch, allocate_words, free_scratch, zeroed_words
+from spvfast._native.base.scratch cimport Scratch, allocate_words, empty_scratch, free_scratch, zeroed_words
 from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
-from spvfast._native.binary.stream cimport Stream, definition, instruction_at, length_of, marks_of, opcode_at
+from spvfast._native.binary.stream cimport (
+    Stream, definition, instruction_at, length_of, marks_of, opcode_at, opcode_of, place_of, result_of,
+)
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.enums cimport ANYWHERE, DECLARATIONS, DEFINITIONS, GLOBALS, SECTION_COUNT
-from spvfast._native.grammar.traits cimport is_known, is_line, section_of
+from spvfast._native.grammar.tables cimport opcode_name
+from spvfast._native.grammar.traits cimport is_constant, is_known, is_line, section_of
 from spvfast._native.objects.module cimport Instruction, ModuleBase, instructions_of, stream_of, words_of
 from spvfast._native.objects.operands cimport string_object
+
+from spvfast.errors import LimitError
 
 
 cdef class Outline:
@@ -153,12 +163,125 @@ cdef class Notes:
                 found.append((subject.id, None if subject.member == WHOLE else subject.member))
         return found
 
+    def numbers(self, ModuleBase module not None, uint32_t decoration):
+        """For each id that has this decoration, which must be one that takes a word, that word."""
+        cdef const Subject* subject
+        cdef const uint32_t* parameters
+        cdef uint32_t number
+        self.subject(module, 0, None)
+        found = {}
+        for number in reversed(range(subject_count(&self.decorations))):
+            subject = subject_at(&self.decorations, number)
+            parameters = parameters_of(&self.decorations, subject, decoration)
+            if parameters != NULL and subject.member == WHOLE:
+                found[subject.id] = parameters[0]
+        return found
+
     cdef const Subject* subject(self, ModuleBase module, id, member) except? NULL:
         if &module.held != self.decorations.stream:
             raise ValueError("these notes are about another module")
         if not 0 < id <= UINT32_MAX or not (member is None or 0 <= member < WHOLE - 1):
             return NULL
         return find_subject(&self.decorations, id, WHOLE if member is None else <uint32_t>member)
+
+
+class NoValue(Exception):
+    """Its message says why a constant has no known value."""
+
+
+cdef enum:
+    MAX_NESTING = 255  # SPIR-V's own limit on the depth of structures.
+
+
+@cython.final
+cdef class ConstantValues:
+    """The values of a module's constants. `given` holds bits by id, in place of specialization constants' defaults.
+
+    All are computed at once and nothing changes after that, so threads may share it.
+    """
+
+    cdef ModuleBase module
+    cdef Scratch scratch
+    cdef Decorations decorations
+    cdef Constants constants
+    cdef uint64_t most_parts
+
+    def __cinit__(self, ModuleBase module not None, dict given not None):
+        cdef const Stream* stream = stream_of(module)
+        cdef uint32_t index, stop = next_function(stream, 0)
+        self.module = module
+        read_decorations(stream, stop, False, &self.decorations, &self.scratch)
+        open_constants(&self.constants, &self.decorations, stop, &self.scratch)
+        self.most_parts = self.constants.parts_left
+        for id, bits in given.items():
+            give_bits(&self.constants, id, bits)
+        for index in range(stop):
+            if is_constant(opcode_at(stream, index)):
+                value_of(&self.constants, result_of(instruction_at(stream, index)))
+        self.constants.reached, self.constants.parts_left = stop, self.most_parts
+
+    def __dealloc__(self):
+        free_scratch(&self.scratch)
+
+    def bits(self, uint32_t id):
+        """The bits of a scalar, or None."""
+        cdef uint32_t index = place_of(self.constants.stream, id) - 1U
+        cdef const Value* value = self.constants.values[index] if index < self.constants.stop else NULL
+        return value.bits if value != NULL and value.kind == SCALAR_VALUE else None
+
+    def expand(self, id, scalar):
+        """The value as nested tuples of ``scalar(type_id, bits)``. Raises NoValue or LimitError."""
+        if not 0 < id <= UINT32_MAX:
+            raise NoValue(f"%{id} is not defined")
+        cdef Scratch scratch = empty_scratch()
+        cdef Constants own = self.constants
+        own.scratch, own.current = &scratch, id
+        try:
+            return self.convert(&own, value_of(&own, id), scalar, {}, 0)
+        finally:
+            free_scratch(&scratch)
+
+    cdef object convert(self, Constants* own, Value* value, scalar, dict seen, uint32_t depth):
+        if value.kind == UNKNOWN_VALUE:
+            raise self.refusal(value.id, value.count)
+        if value.kind == SCALAR_VALUE:
+            return scalar(value.type, value.bits)
+        if depth > MAX_NESTING:
+            raise LimitError(f"the constant is nested more than {MAX_NESTING} deep")
+        key = -<int64_t>value.type if value.kind == NULL_VALUE else <int64_t><size_t>value
+        if key in seen:
+            return seen[key]
+        cdef int64_t index, count = <int64_t>value.count if value.kind == LISTED_VALUE else count_parts(own, value.type)
+        if count < 0:
+            raise NoValue(f"it needs the parts of a value of type %{value.type}, whose number is not known")
+        if <uint64_t>count > own.parts_left:
+            raise self.refusal(value.id, TOO_MANY_PARTS)
+        own.parts_left -= count
+        parts = [self.convert(own, value_part(own, value, index), scalar, seen, depth + 1) for index in range(count)]
+        return seen.setdefault(key, tuple(parts))
+
+    cdef object refusal(self, uint32_t id, uint32_t reason):
+        cdef const uint32_t* blamed = definition(self.constants.stream, id)
+        if reason == TOO_MANY_PARTS:
+            return LimitError(f"the module's constants expand to more than {self.most_parts:,} values")
+        if blamed == NULL:
+            return NoValue(f"%{id} is not defined")
+        name = opcode_name(blamed[3] if opcode_of(blamed) == spv.OpSpecConstantOp else opcode_of(blamed))
+        return NoValue(f"%{id} {explanation(reason, name)}")
+
+
+cdef str explanation(uint32_t reason, str operation):
+    if reason == DIVIDES_BY_ZERO:
+        return "divides by zero"
+    if reason == SHIFTS_TOO_FAR:
+        return "shifts a number by as many bits as it has, or more"
+    if reason == NOT_EARLIER:
+        return "is used before its definition, or is defined in terms of itself"
+    if reason == NO_SUCH_PART:
+        return "takes a part that its composite does not have"
+    if reason == NOT_FOLDABLE:
+        return f"has operands that do not match {operation}, or a rounding mode or number format of its own"
+    return f"comes from {operation}" if reason == NOT_A_CONSTANT else f"is an undefined result of {operation}"
 
 
 def control_flow(ModuleBase module not None, uint32_t function_index):
