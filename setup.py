@@ -27,8 +27,10 @@ DIRECTIVES = {
     "wraparound": False,
     "emit_code_comments": False,
 }
-# These spend their time in Python's own functions, so a higher level would only slow the build.
-LIGHTLY_OPTIMISED = {"build", "grammar"}
+# Kernels need two parts of -O3: vectors, and loops of a fixed, short length written out. The rest only slows the build.
+USUAL_OPTIMISATION = ["-O2", "-ftree-vectorize", "-fpeel-loops"]
+# By folder. Every job runs through the loops of `binary`, while the others spend their time in Python's own functions.
+OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"]}
 
 
 def write_generated(name: str, text: str) -> str:
@@ -48,7 +50,7 @@ def compiler_flags(source: Path) -> list[str]:
     if "SPVFAST_OWN_CFLAGS" in os.environ:
         return flags
     # Python's own flags ask for debug information, which doubles the build time and the wheel.
-    return [*flags, "-g0", "-O1" if source.parent.name in LIGHTLY_OPTIMISED else "-O2", "-ftree-vectorize"]
+    return [*flags, "-g0", *OPTIMISATION.get(source.parent.name, USUAL_OPTIMISATION)]
 
 
 def extensions() -> list[Extension]:

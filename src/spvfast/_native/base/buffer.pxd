@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from spvfast._native.base.hints cimport RarelyCalled
+from spvfast._native.base.hints cimport RarelyCalled, rarely
 from spvfast._native.base.memory cimport IS_SANITIZED, refuse_large_module, resize_array
 from spvfast._native.base.scratch cimport Scratch, allocate, reallocate, release
 
@@ -41,7 +41,7 @@ cdef inline void free_buffer(WordBuffer* buffer) noexcept nogil:
 
 # Make room for `extra` more words. It raises LimitError past MAX_MODULE_WORDS, and keeps the words on any failure.
 cdef inline int reserve(WordBuffer* buffer, size_t extra) except -1 nogil:
-    return _grow(buffer, extra) if extra > buffer.capacity - buffer.count else 0
+    return _grow(buffer, extra) if rarely(extra > buffer.capacity - buffer.count) else 0
 
 
 # Forget the words, and make room for `count` new ones. Unlike `reserve`, it takes no more than that.

@@ -4,7 +4,7 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from libc.string cimport memset
 
 from spvfast._native.base.buffer cimport WordBuffer, reuse
-from spvfast._native.base.scratch cimport Scratch, release, zeroed_words
+from spvfast._native.base.scratch cimport Scratch, allocate_words, release
 from spvfast._native.base.table cimport Table, open_table, set_word, word_value
 from spvfast._native.base.workspace cimport ID_TABLE_SIZE, borrow_id_table
 from spvfast._native.binary.marks cimport ID_PADDING, collect_marked, replace_marked
@@ -39,7 +39,8 @@ cdef inline int64_t number_by_appearance(const Stream* stream, uint32_t* out, Wo
     cdef uint32_t* table
     cdef uint32_t number, highest
     if has_dense_ids(stream):
-        table = zeroed_words(scratch, stream.highest_id + <size_t>1)
+        table = allocate_words(scratch, stream.highest_id + <size_t>1)
+        memset(table, 0xFF, 4 * (stream.highest_id + <size_t>1))
         highest = _number_with_table(stream, out, table, NULL)
         release(scratch, table)
         return highest
@@ -53,14 +54,15 @@ cdef inline int64_t number_by_appearance(const Stream* stream, uint32_t* out, Wo
     return highest
 
 
-# The table starts as zeros. It holds the numbers negated, so that any of them is higher than "none yet".
+# The table starts as all ones, which is higher than any number. With `old_ids` it is the lent one, which starts as
+# zeros, so every bit in it is flipped.
 cdef inline uint32_t _number_with_table(
     const Stream* stream, uint32_t* out, uint32_t* table, uint32_t* old_ids
 ) noexcept nogil:
     cdef uint32_t[_CHUNK + ID_PADDING] ids
     cdef size_t count, found, start = 0
     cdef uint32_t next_number = 1
-    table[0] = UINT32_MAX  # So that the zeros that pad a list take no number.
+    table[0] = UINT32_MAX if old_ids else 0  # So that the zeros that pad a list take no number.
     while start < stream.word_count:
         count = min(<size_t>_CHUNK, stream.word_count - start)
         found = collect_marked(stream.words + start, stream.mask + start, count, ids)
@@ -79,21 +81,21 @@ cdef inline uint32_t _number_list(
     uint32_t* ids, size_t count, uint32_t* table, uint32_t next_number, uint32_t* old_ids
 ) noexcept nogil:
     cdef size_t[8] eight
-    cdef uint32_t known, negated = 0U - next_number
+    cdef uint32_t known, flip = UINT32_MAX if old_ids else 0
     cdef size_t i, start = 0
     while start < count:
         # Loads first: some processors hold them back until the addresses of earlier stores are known.
         for i in range(8):
             eight[i] = ids[start + i]
         for i in range(8):
-            known = table[eight[i]]
-            table[eight[i]] = max(known, negated)
-            ids[start + i] = 0U - max(known, negated)
+            known = table[eight[i]] ^ flip
+            table[eight[i]] = min(known, next_number) ^ flip
+            ids[start + i] = min(known, next_number)
             if old_ids != NULL:
-                old_ids[0U - negated] = <uint32_t>eight[i]
-            negated -= known < negated
+                old_ids[next_number] = <uint32_t>eight[i]
+            next_number += next_number < known
         start += 8
-    return 0U - negated
+    return next_number
 
 
 cdef inline int64_t _number_with_hash_table(
