@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .._native.passes.entry_points import RenameEntryPoint
     from .._native.passes.renumber import CanonicalizeIds, CompactIds, RemapIds
     from .._native.passes.strip import StripDebug, StripNonSemantic
+    from ._optimize import Optimize
     from ._rebind import Rebind
     from ._relocate import Relocate
     from ._specialize import Specialize
@@ -25,6 +26,7 @@ else:
             "spvfast._native.passes.deduplicate": ["Deduplicate", "FlattenDecorations"],
             "spvfast._native.passes.renumber": ["CanonicalizeIds", "CompactIds", "RemapIds"],
             "spvfast._native.passes.strip": ["StripDebug", "StripNonSemantic"],
+            "spvfast.passes._optimize": ["Optimize"],
             "spvfast.passes._rebind": ["Rebind"],
             "spvfast.passes._relocate": ["Relocate"],
             "spvfast.passes._specialize": ["Specialize"],
@@ -40,6 +42,7 @@ __all__ = [
     "EliminateDead",
     "ExtractEntryPoint",
     "FlattenDecorations",
+    "Optimize",
     "Pass",
     "Rebind",
     "Relocate",

@@ -43,11 +43,11 @@ cdef class EliminateDead(NativePass):
             raise ValidationError(f"only={only!r} is no kind that EliminateDead knows; those are {', '.join(KINDS)}")
         self.policy.removable = EVERYTHING if only is None else KINDS[only]
         self.policy.keep_listed = bool(keep_interface) and only is not None
-        self.policy.keep_interface = keep_interface
+        self.policy.keep_interface = bool(keep_interface)
         self.policy.keep_bindings = keep_bindings
         self.policy.keep_spec_constants = keep_spec_constants
         super().__init__(
-            keep_interface=self.policy.keep_interface,
+            keep_interface=bool(keep_interface),
             keep_bindings=self.policy.keep_bindings,
             keep_spec_constants=self.policy.keep_spec_constants,
             **({} if only is None else {"only": only}),

@@ -7,6 +7,7 @@
 from libc.stdint cimport uint32_t, uint8_t
 from libc.string cimport memchr, memset, strcmp
 
+from spvfast._native.analysis.decorations cimport WHOLE, find_subject
 from spvfast._native.analysis.effects cimport outlives_its_subject
 from spvfast._native.analysis.functions cimport Functions, find_functions, is_closed
 from spvfast._native.base.buffer cimport allocate_buffer, put_word, put_words
@@ -23,7 +24,7 @@ from spvfast._native.grammar.traits cimport (
 from spvfast._native.passes.liveness_roots cimport is_pinned, may_go
 from spvfast._native.passes.liveness_state cimport (
     DEBUG_SET, FUNCTION, FUNCTIONS, GLSL_SET, LISTED, NON_SEMANTIC_SET, OPENCL_SET, OTHER_DECLARATIONS, Policy, Search,
-    Verdict, is_debug_info, subject_of,
+    Verdict, decorations_of, is_debug_info,
 )
 
 
@@ -190,7 +191,7 @@ cdef inline int add_function(Search* search, uint32_t id, uint32_t end) except -
     search.traits[id] |= FUNCTION
     search.ends[id] = end
     if search.used[id] or not search.policy.removable & FUNCTIONS or (
-        search.any_linkage and is_pinned(search, subject_of(search, id))
+        search.any_linkage and is_pinned(search, find_subject(decorations_of(search), id, WHOLE))
     ):
         search.used[id] = False
         use(search, id)

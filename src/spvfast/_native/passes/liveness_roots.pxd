@@ -3,15 +3,15 @@
 from libc.stdint cimport uint32_t
 
 from spvfast._native.analysis.decorations cimport (
-    Decorations, Subject, linkage_type_in, number_of, parameters_of, subject_has,
+    Decorations, Subject, WHOLE, find_subject, linkage_type_in, number_of, parameters_of, subject_has,
 )
 from spvfast._native.analysis.effects cimport describes_code, has_workgroup, is_pure, is_pure_in_glsl, is_pure_in_opencl
 from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of, result_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport is_constant, is_extended, is_type, is_variable
 from spvfast._native.passes.liveness_state cimport (
-    COMPUTATIONS, CONSTANTS, FUNCTION, GLSL_SET, LISTED, OPENCL_SET, OTHER_DECLARATIONS, VARIABLES, Policy, Search,
-    is_debug_info, subject_of,
+    COMPUTATIONS, CONSTANTS, FUNCTION, GLSL_SET, LISTED, ONLY_OUTPUTS, OPENCL_SET, OTHER_DECLARATIONS, Policy, Search,
+    VARIABLES, decorations_of, is_debug_info,
 )
 
 
@@ -43,7 +43,7 @@ cdef inline bint _has_no_effect(const Search* search, const uint32_t* instructio
 cdef inline bint _is_root_variable(Search* search, const uint32_t* variable) except -1 nogil:
     cdef const Policy* policy = search.policy
     cdef uint32_t storage = variable[3], traits = search.traits[variable[2]]
-    cdef const Subject* subject = subject_of(search, variable[2])
+    cdef const Subject* subject = find_subject(decorations_of(search), variable[2], WHOLE)
     if is_pinned(search, subject) or (traits & LISTED and policy.keep_listed):
         return True
     # Blocks in such memory lie on top of each other, so the initializer of one is seen through all.
@@ -58,6 +58,8 @@ cdef inline bint _is_root_variable(Search* search, const uint32_t* variable) exc
         spv.StorageClass_UniformConstant,
     ):
         return False
+    if policy.keep_interface == ONLY_OUTPUTS:
+        return storage == spv.StorageClass_Output
     # An output's initializer is a write.
     return policy.keep_interface or (storage == spv.StorageClass_Output and _has_initializer(variable))
 
@@ -91,7 +93,7 @@ cdef inline bint _is_root_constant(Search* search, uint32_t id) except -1 nogil:
     cdef const uint32_t* chosen = search.policy.entry_point
     if not search.constants_may_be_roots:
         return False
-    cdef const Subject* subject = subject_of(search, id)
+    cdef const Subject* subject = find_subject(decorations_of(search), id, WHOLE)
     if number_of(search.decorations, subject, spv.Decoration_BuiltIn, 0) == spv.BuiltIn_WorkgroupSize:
         if chosen == NULL or has_workgroup(chosen[1]):
             return True

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint32_t, uint8_t
 
-from spvfast._native.analysis.decorations cimport WHOLE, Decorations, Subject, find_subject, read_decorations
+from spvfast._native.analysis.decorations cimport Decorations, read_decorations
 from spvfast._native.base.buffer cimport WordBuffer
 from spvfast._native.base.scratch cimport Scratch, allocate
 from spvfast._native.binary.stream cimport Stream, opcode_of
@@ -19,10 +19,14 @@ cdef enum:
     EVERYTHING = 31
 
 
+cdef enum:
+    ONLY_OUTPUTS = 2    # Unused inputs go, as they do with spirv-opt.
+
+
 cdef struct Policy:
     uint32_t removable
     bint keep_listed            # Every variable that an entry point lists.
-    bint keep_interface         # Those of them that connect stages.
+    int keep_interface          # Those of them that connect stages: True, False or ONLY_OUTPUTS.
     bint keep_bindings
     bint keep_spec_constants
     const uint32_t* entry_point     # If not NULL, the only one that stays; then exports are no roots.
@@ -75,8 +79,8 @@ cdef inline bint is_debug_info(const Search* search, const uint32_t* instruction
     return is_extended(opcode_of(instruction)) and search.traits[instruction[3]] & DEBUG_SET != 0
 
 
-cdef inline const Subject* subject_of(Search* search, uint32_t id) except? NULL nogil:
+cdef inline const Decorations* decorations_of(Search* search) except NULL nogil:
     if search.decorations == NULL:
         search.decorations = <Decorations*>allocate(search.scratch, sizeof(Decorations))
         read_decorations(search.stream, search.preamble_end, False, search.decorations, search.scratch)
-    return find_subject(search.decorations, id, WHOLE)
+    return search.decorations

@@ -1,3 +1,0 @@
-from ..objects.module import ModuleBase
-
-def patched(module: ModuleBase, replacements: dict[int, tuple[int, bytes]], least_bound: int) -> bytes: ...

@@ -1,0 +1,77 @@
+"""The options of `Specialize`, and the words of its refusals."""
+
+from __future__ import annotations
+
+from .._native.optimize.optimizer import DropConstantBranchesBase, SpecializeBase
+from ..errors import ValidationError
+from ._options import copy_mapping, ignores_missing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any, Literal, NoReturn
+
+    from ..module import Module
+    from ._options import Missing
+
+__all__ = ["DropConstantBranches", "Specialize"]
+
+_FREEZINGS = (False, True, "all")
+
+
+class Specialize(SpecializeBase):
+    """Give specialization constants new defaults, by SpecId or name.
+
+    ``freeze=True`` makes ordinary constants of those that are given, and ``freeze="all"`` of the rest too. Constant
+    expressions are then folded, and the branches that they decide are dropped.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[Any, object] | None = None,
+        freeze: bool | Literal["all"] = False,
+        *,
+        missing: Missing = "error",
+    ) -> None:
+        if freeze not in _FREEZINGS:
+            raise ValidationError(f"freeze must be False, True or 'all', not {freeze!r}")
+        self._values = {_checked_key(key): value for key, value in copy_mapping(values, "the values").items()}
+        self._ignore_missing = ignores_missing(missing)
+        self._configure(
+            {key: _plain(value) for key, value in self._values.items()}, _FREEZINGS.index(freeze), self._ignore_missing
+        )
+        super().__init__(dict(self._values), freeze=freeze, missing=missing)
+
+    def _encode(self, module: Module) -> list[tuple[int, int]]:
+        """The index of each declaration that gets a value, with its bits. Only unusual requests come here."""
+        from .._constants import SpecConstants, Table
+
+        given = SpecConstants(Table(module)).encode(self._values, ignore_missing=self._ignore_missing)
+        return [(found.index, bits) for id, bits in given.items() if (found := module.definition(id))]
+
+    def _refuse(self, module: Module, ids: Iterable[int], problem: str) -> NoReturn:
+        """`ids` are those that the problem is about."""
+        from ._blame import blamed_settings
+
+        settings = blamed_settings(module, ids, self._values, self._ignore_missing)
+        raise ValidationError(f"with {settings}, {problem}" if settings else problem)
+
+
+class DropConstantBranches(DropConstantBranchesBase):
+    """Drop every branch that ordinary constants decide."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+def _checked_key(key: object) -> int | str:
+    if isinstance(key, str) or (type(key) is int and 0 <= key < 1 << 32):
+        return key
+    from .._support.numbers import word
+
+    return word(key, "a SpecId")
+
+
+def _plain(value: Any) -> object:
+    """A numpy scalar as Python's own number."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value

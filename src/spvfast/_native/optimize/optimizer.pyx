@@ -1,0 +1,186 @@
+"""The passes that work on `body/`. They share one extension, since each would otherwise compile most of it again."""
+
+from cpython.object cimport PyObject
+from libc.stdint cimport INT64_MIN, UINT64_MAX, uint32_t, uint8_t
+from libc.string cimport memset
+
+from spvfast._native.analysis.decorations cimport comes_from_groups
+from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, free_scratch
+from spvfast._native.binary.encode cimport MAX_INSTRUCTION_WORDS
+from spvfast._native.binary.rewrite cimport finish_by_compacting, index_ids, require_known_ids
+from spvfast._native.binary.stream cimport Stream, instruction_at, result_of
+from spvfast._native.body.declarations cimport index_declarations
+from spvfast._native.body.load cimport load_procedure, open_body
+from spvfast._native.body.nodes cimport Body
+from spvfast._native.body.write cimport write_body
+from spvfast._native.grammar cimport enums as spv
+from spvfast._native.objects.module cimport module_from, public_module_class
+from spvfast._native.optimize.consequences cimport (
+    Consequences, FREEZES_GIVEN, Freezing, check_declarations, evaluate_constants, open_consequences,
+    take_ordinary_constants,
+)
+from spvfast._native.optimize.context cimport ELIMINATE, INLINE, Optimiser, UNIFY_CONSTANTS, open_optimiser
+from spvfast._native.optimize.freeze cimport rewrite_constants
+from spvfast._native.optimize.prune cimport find_affected_functions, prune_branches
+from spvfast._native.optimize.requests cimport (
+    FLOAT_REQUEST, INTEGER_REQUEST, OTHER_REQUEST, Request, Requests, add_setting, match_requests,
+)
+from spvfast._native.optimize.schedule cimport optimise_procedures
+from spvfast._native.passes.chain cimport NativePass
+from spvfast._native.passes.dead_code cimport remove_dead
+from spvfast._native.passes.liveness_state cimport EVERYTHING, FUNCTIONS, ONLY_OUTPUTS, Policy
+
+
+cdef enum:
+    # Vulkan's and spirv-val's limit. New ids may pass it in a module that was close to it.
+    HIGHEST_ID = 4194302
+
+
+cdef uint8_t[2 * MAX_INSTRUCTION_WORDS] id_marks
+memset(id_marks, 1, MAX_INSTRUCTION_WORDS)
+
+
+cdef class OptimizeBase(NativePass):
+    """The native part of `Optimize`."""
+
+    cdef Policy policy
+    cdef uint32_t stages
+    cdef bint wants_size
+
+    def _configure(self, stages, wants_size, keep_interface, keep_bindings, keep_spec_constants):
+        keep_interface = ONLY_OUTPUTS if keep_interface == "outputs" else keep_interface
+        self.stages, self.wants_size = stages, wants_size
+        self.policy = Policy(0, False, keep_interface, keep_bindings, keep_spec_constants, NULL)
+        if self.stages & ELIMINATE:
+            self.policy.removable = EVERYTHING
+        elif self.stages & INLINE:
+            self.policy.removable, self.policy.keep_listed = FUNCTIONS, True
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Body body
+        cdef Optimiser optimiser
+        require_known_ids(stream, "Optimize")
+        open_body(&body, stream, id_marks, scratch)
+        open_optimiser(&optimiser, &body, self.stages, self.wants_size)
+        if self.stages & UNIFY_CONSTANTS:
+            index_declarations(&body, True)
+        optimise_procedures(&optimiser)
+        write_body(&body, stream)
+        free_scratch(scratch)
+        if self.stages & TRIM_MEMBERS:
+            remove_dead_members(stream, scratch)
+        if stream.words[3] <= HIGHEST_ID:
+            return remove_dead(stream, &self.policy, True, scratch) if self.policy.removable else 0
+        if self.policy.removable:
+            remove_dead(stream, &self.policy, False, scratch)
+        return finish_by_compacting(stream)
+
+
+cdef class RoundTrip(NativePass):
+    """Load every function into `body/` and write it back. It exists for the tests and the fuzzer."""
+
+    def __init__(self):
+        super().__init__()
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Body body
+        cdef uint32_t number
+        require_known_ids(stream, "RoundTrip")
+        open_body(&body, stream, id_marks, scratch)
+        for number in range(body.functions.count):
+            load_procedure(&body, &body.procedures[number])
+        return write_body(&body, stream)
+
+
+cdef class SpecializeBase(NativePass):
+    """The native part of `Specialize`."""
+
+    cdef Requests requests
+    cdef list names     # It keeps the requests' names alive.
+    cdef Scratch memory
+    cdef Freezing freezing
+
+    def __dealloc__(self):
+        free_scratch(&self.memory)
+
+    def _configure(self, dict values not None, int freezing, bint ignores_missing):
+        if self.names is not None:
+            raise TypeError("a pass cannot be given new options")
+        self.names, self.freezing, self.requests.ignores_missing = [], <Freezing>freezing, ignores_missing
+        self.requests.items = <Request*>allocate_zeroed(&self.memory, sizeof(Request) * len(values))
+        for key, value in values.items():
+            self.add_request(&self.requests.items[self.requests.count], key, value)
+            self.requests.count += 1
+
+    cdef int add_request(self, Request* request, object key, object value) except -1:
+        request.kind = OTHER_REQUEST
+        if type(value) is float:
+            request.kind, request.number = FLOAT_REQUEST, value
+        elif type(value) in (int, bool) and INT64_MIN <= value <= UINT64_MAX:
+            request.kind, request.number = INTEGER_REQUEST, value
+            request.bits, request.is_negative = value & UINT64_MAX, value < 0
+        if not isinstance(key, str):
+            request.spec_id = key
+            return 0
+        # A name with a zero in it can match nothing, so the zero is written in a form that no module's name has.
+        self.names.append(key.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80"))
+        request.name, self.requests.has_names = <bytes>self.names[len(self.names) - 1], True
+        return 0
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Consequences found
+        cdef uint8_t* affected
+        cdef Body body
+        self.find_consequences(&found, stream, scratch)
+        if not found.settings.count and not (self.freezing and (found.leaves.count or found.has_expressions)):
+            return 0
+        check_declarations(&found)
+        find_affected_functions(&found, &affected)
+        if affected != NULL and (self.freezing or not stream.may_be_opaque):
+            require_known_ids(stream, "Specialize")
+            open_body(&body, stream, id_marks, scratch)
+            if prune_branches(&found, &body, affected) and self.freezing:
+                write_body(&body, stream)
+                self.find_consequences(&found, stream, scratch)
+        if self.freezing and comes_from_groups(&found.decorations, spv.Decoration_SpecId):
+            flatten_decorations(stream, scratch)
+            self.find_consequences(&found, stream, scratch)
+        rewrite_constants(&found)
+        return 0
+
+    cdef int find_consequences(self, Consequences* found, Stream* stream, Scratch* scratch) except -1 nogil:
+        free_scratch(scratch)
+        open_consequences(found, stream, <PyObject*>self, self.freezing, self.requests.has_names, scratch)
+        if not match_requests(&self.requests, &found.decorations, &found.leaves, &found.settings):
+            self.match_in_python(found)
+        return evaluate_constants(found)
+
+    cdef int match_in_python(self, Consequences* found) except -1 with gil:
+        found.settings.count = 0
+        for index, bits in self._encode(module_from(public_module_class(), found.stream)):
+            add_setting(&found.settings, result_of(instruction_at(found.stream, index)), bits)
+        return 0
+
+
+cdef int flatten_decorations(Stream* stream, Scratch* scratch) except -1 with gil:
+    from spvfast.passes import FlattenDecorations
+    cdef NativePass flatten = FlattenDecorations()
+    flatten.run(stream, scratch)
+    return index_ids(stream)
+
+
+cdef class DropConstantBranchesBase(NativePass):
+    """The native part of `DropConstantBranches`."""
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Consequences found
+        cdef uint8_t* affected
+        cdef Body body
+        open_consequences(&found, stream, NULL, FREEZES_GIVEN, False, scratch)
+        take_ordinary_constants(&found)
+        find_affected_functions(&found, &affected)
+        if affected == NULL:
+            return 0
+        require_known_ids(stream, "DropConstantBranches")
+        open_body(&body, stream, id_marks, scratch)
+        return write_body(&body, stream) if prune_branches(&found, &body, affected) else 0
