@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import backend, enums, frontend, grammar, ir, passes, reflection, structure
+    from ._variants import variants
     from .builder import Builder
     from .editor import Editor
     from .encoder import Encoder
@@ -29,6 +30,7 @@ else:
         __name__,
         {
             "": ["backend", "enums", "frontend", "grammar", "ir", "passes", "reflection", "structure"],
+            "spvfast._variants": ["variants"],
             "spvfast.builder": ["Builder"],
             "spvfast.editor": ["Editor"],
             "spvfast.encoder": ["Encoder"],
@@ -70,5 +72,6 @@ __all__ = [
     "reflect",
     "reflection",
     "structure",
+    "variants",
 ]
 __all__ += _ENUM_NAMES

@@ -6,7 +6,7 @@ from ..errors import ValidationError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Literal
+    from typing import Any, Literal
 
 # In the order of their bits in optimize/context.pxd.
 STAGES = (
@@ -45,13 +45,18 @@ class Optimize(OptimizeBase):
         if goal not in ("speed", "size"):
             raise ValidationError(f"goal={goal!r} is no goal that Optimize knows; those are 'speed' and 'size'")
         chosen = usual_stages(goal, keep_bindings) if stages is None else _checked_stages(stages)
-        keep = {
+        self._goal, self._stages = goal, chosen
+        keep: dict[str, Any] = {
             "keep_interface": "outputs" if keep_interface == "outputs" else bool(keep_interface),
             "keep_bindings": bool(keep_bindings),
             "keep_spec_constants": bool(keep_spec_constants),
         }
         self._configure(sum(1 << STAGES.index(name) for name in chosen), goal == "size", *keep.values())
         super().__init__(goal=goal, **keep, **({} if stages is None else {"stages": chosen}))
+
+    def _before_specializing(self) -> "Optimize":
+        """The part of the work that can come first: it keeps whatever the values may refer to."""
+        return Optimize(self._goal, stages=[name for name in self._stages if name != "trim-members"])
 
 
 def usual_stages(goal: str, keep_bindings: bool) -> tuple[str, ...]:

@@ -203,7 +203,7 @@ def test_a_loop_keeps_its_back_edge_when_its_continue_construct_never_ends(assem
     %inner = OpLabel; OpLoopMerge %back %inner None; OpBranchConditional %spec %inner %back
     %back = OpLabel; OpBranch %outer
     %merge = OpLabel; OpReturnValue %1"""
-    assert choices(frozen(function(assemble, body), {0: True})) == 2
+    assert len(frozen(function(assemble, body), {0: True}).find(Op.LoopMerge)) == 2
 
 
 @pytest.mark.parametrize("factor", [1, 1000])
@@ -231,7 +231,7 @@ def test_a_loop_with_two_entrances_is_left_alone(assemble):
 def test_a_branch_to_nowhere_is_an_error(assemble):
     module = assemble(
         """OpDecorate %spec SpecId 0\n%bool = OpTypeBool\n%spec = OpSpecConstantTrue %bool
-        %f = OpFunction %bool None %type\n%5 = OpLabel\nOpBranchConditional %spec %5 %77\nOpFunctionEnd"""
+        %f = OpFunction %bool None %type\n%5 = OpLabel\nOpBranchConditional %spec %77 %77\nOpFunctionEnd"""
     )
     with pytest.raises(spvfast.ValidationError, match="%5 leads to %77"):
         Specialize(freeze="all")(module)

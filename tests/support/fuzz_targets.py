@@ -6,6 +6,7 @@ import json
 import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
+from spvfast._native.optimize.optimizer import RoundTrip
 
 from . import corpus
 from .tools import ROOT
@@ -28,6 +29,9 @@ PASSES = [
     passes.Relocate(inputs={0: 9}, outputs={0: 9}, missing="ignore"),
     passes.Specialize({0: 1}, missing="ignore"),
     passes.Specialize({}, freeze="all"),
+    passes.Optimize(),
+    passes.Optimize("size", False, False, False),
+    RoundTrip(),
     passes.ExtractEntryPoint("main", rename="other"),
     passes.RenameEntryPoint("main", "a_longer_name"),
     spvfast.Pipeline(passes.StripDebug(), passes.CompactIds()),

@@ -2,8 +2,7 @@
 # module makes no sense.
 
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint32_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 
 from spvfast._native.analysis.constants cimport (
     Constants, LISTED_VALUE, NULL_VALUE, SCALAR_VALUE, UNKNOWN_VALUE, Value, give_bits, open_constants, scalar_of,
@@ -22,7 +21,7 @@ from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport is_constant, is_type, is_variable, result_word
 from spvfast._native.objects.module cimport module_from, public_module_class
 from spvfast._native.optimize.context cimport has_execution_mode
-from spvfast._native.optimize.requests cimport Setting, is_specializable
+from spvfast._native.optimize.requests cimport is_specializable
 
 
 cdef enum Freezing:
@@ -154,8 +153,8 @@ cdef inline int _trace_expression(Consequences* found, const uint32_t* words) ex
 
 # Whether an integer constant has a component that is 0, or for a size below that.
 cdef inline bint _has_low_part(Constants* constants, uint32_t id, bint is_size, int64_t* number) except -1 nogil:
-    cdef const Value* value = value_of(constants, id)
-    cdef const Value* part
+    cdef Value* value = value_of(constants, id)
+    cdef Value* part
     cdef const uint32_t* type
     cdef uint32_t i
     number[0] = 0

@@ -8,9 +8,9 @@ from spvfast._native.analysis.types cimport component_count, is_scalar
 from spvfast._native.body.declarations cimport bool_type, vector_type
 from spvfast._native.body.flow cimport discard_block, flow_of, incoming, predecessor_count, unlink_discarded
 from spvfast._native.body.nodes cimport (
-    BasicBlock, Body, Flow, IS_OPAQUE, IS_STORAGE_ONLY, Node, OTHERWISE_DECORATED, Procedure, RELAXED, add_before,
-    block_at, forward, insert_before, link_before, merge_node, move_rest, new_node, operand, remove_node, replace_node,
-    terminator, type_node, type_words,
+    BasicBlock, Body, Flow, IS_GLOBAL, IS_OPAQUE, IS_STORAGE_ONLY, Node, OTHERWISE_DECORATED, Procedure, RELAXED,
+    add_before, block_at, forward, insert_before, link_before, merge_node, move_rest, new_node, operand, remove_node,
+    replace_node, terminator, type_node, type_words,
 )
 from spvfast._native.body.source_locations cimport set_kind_of
 from spvfast._native.grammar cimport enums as spv
@@ -48,6 +48,8 @@ cdef inline bint _convert(Body* body, const Flow* flow, BasicBlock* header) exce
     cdef BasicBlock* end = block_at(body, merge, 1)
     if branch.opcode != spv.OpBranchConditional or merge.words[2] & spv.SelectionControl_DontFlatten:
         return False
+    if operand(body, branch, 1).flags & IS_GLOBAL:
+        return False  # A specialization constant will decide it, and may guard a division by another.
     cdef BasicBlock* accept = block_at(body, branch, 2)
     cdef BasicBlock* reject = block_at(body, branch, 3)
     if (

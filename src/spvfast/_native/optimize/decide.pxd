@@ -4,6 +4,7 @@
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
+from spvfast._native.analysis.cfg cimport Header
 from spvfast._native.analysis.dominators cimport dominates, is_reached
 from spvfast._native.analysis.folding cimport Scalar
 from spvfast._native.analysis.functions cimport first_target_word
@@ -80,9 +81,7 @@ cdef inline bint decide_branch(Body* body, const Flow* flow, BasicBlock* block, 
     if word == 0:
         return False
     cdef BasicBlock* target = block_at(body, branch, word)
-    if _drops_back_edge(body, flow, block, target) or (
-        branch.opcode == spv.OpSwitch and _has_conditional_fall_through(flow, block)
-    ):
+    if _drops_back_edge(body, flow, block, target) or _has_conditional_fall_through(flow, block):
         return False
     branch_to(body, block, target)
     return True
@@ -128,18 +127,18 @@ cdef inline bint _drops_back_edge(
     return False
 
 
-# Such a branch needs no merge instruction only as long as its target is a case.
+# A conditional branch from one case or arm to another needs no merge instruction only while the header leads there too.
 cdef inline bint _has_conditional_fall_through(const Flow* flow, const BasicBlock* header) noexcept nogil:
+    cdef const Header* names = &flow.cfg.headers[header.number]
     cdef const BasicBlock* source
-    cdef const BasicBlock* case
-    cdef uint32_t edge, i
+    cdef uint32_t edge, i, arm
     for edge in range(edge_count(&flow.cfg.successors, header.number) if merge_node(header) else 0):
-        case = flow.blocks[edges_of(&flow.cfg.successors, header.number)[edge]]
-        for i in range(predecessor_count(flow, case) if case.number != flow.cfg.headers[header.number].merge else 0):
-            source = predecessor(flow, case, i)
-            if (
-                source != header and terminator(source).opcode != spv.OpBranch
-                and not dominates(&flow.tree, case.number, source.number)
-            ):
-                return True
+        arm = edges_of(&flow.cfg.successors, header.number)[edge]
+        if arm == names.merge or arm == names.continue_target or flow.constructs.tree.parents[arm] != header.number:
+            continue
+        for i in range(predecessor_count(flow, flow.blocks[arm])):
+            source = predecessor(flow, flow.blocks[arm], i)
+            if source != header and terminator(source).opcode != spv.OpBranch:
+                if not dominates(&flow.tree, arm, source.number):
+                    return True
     return False

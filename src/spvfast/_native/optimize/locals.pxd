@@ -43,7 +43,7 @@ cdef struct Locals:
 cdef inline int survey_locals(Body* body, const Flow* flow, Locals* found) except -1 nogil:
     cdef WordBuffer phis = buffer_in(body.temporary)
     cdef Node* node
-    cdef uint32_t position, word
+    cdef uint32_t position
     _list_variables(body, flow.blocks[0], found)
     for position in range(ordered_count(flow) if found.count else 0):
         node = ordered_block(flow, position).label.next

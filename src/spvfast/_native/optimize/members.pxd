@@ -1,6 +1,21 @@
 # Remove the members of buffers' structs that no access chain leads to. The others keep their offsets, so the host
 # need not change. A struct that is used in any other way, such as being loaded, stays whole.
 
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy, memmove, memset
+
+from spvfast._native.analysis.effects cimport is_debug_instruction
+from spvfast._native.analysis.functions cimport first_declaration, next_function
+from spvfast._native.analysis.types cimport is_a, member_count, part_of, pointee_of, read_integer, type_of
+from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in, put_word, put_words
+from spvfast._native.base.scratch cimport Scratch, zeroed_bytes, zeroed_words
+from spvfast._native.binary.encode cimport copy_instruction
+from spvfast._native.binary.rewrite cimport begin_rebuild, rebuild
+from spvfast._native.binary.stream cimport Stream, definition, instruction_at, length_of, marks_of, opcode_of
+from spvfast._native.grammar cimport enums as spv
+from spvfast._native.grammar.traits cimport describes_member, result_word
+from spvfast._native.optimize.context cimport is_access_chain
+
 
 cdef struct Members:
     Stream* stream
@@ -107,9 +122,12 @@ cdef inline bint _renumber(Members* members, uint32_t stop) except -1 nogil:
         if opcode_of(words) in (spv.OpTypeStruct, spv.OpTypeArray, spv.OpTypeRuntimeArray):
             for word in range(2, length_of(words) if members.is_whole[words[1]] else 0):
                 members.is_whole[words[word]] = True
-            is_any |= members.first[words[1]] and _renumber_struct(members, words)
+            is_any |= members.first[words[1]] != 0 and _renumber_struct(members, words)
         elif words[0] == 4 << 16 | spv.OpConstant and words[3] < members.constants.count:
-            if is_a(definition(members.stream, words[1]), spv.OpTypeInt) and definition(members.stream, words[1])[2] == 32:
+            if (
+                is_a(definition(members.stream, words[1]), spv.OpTypeInt)
+                and definition(members.stream, words[1])[2] == 32
+            ):
                 members.constants.words[words[3]] = words[2]
     return is_any
 

@@ -19,8 +19,11 @@ from spvfast._native.optimize.consequences cimport (
     Consequences, FREEZES_GIVEN, Freezing, check_declarations, evaluate_constants, open_consequences,
     take_ordinary_constants,
 )
-from spvfast._native.optimize.context cimport ELIMINATE, INLINE, Optimiser, UNIFY_CONSTANTS, open_optimiser
+from spvfast._native.optimize.context cimport (
+    ELIMINATE, INLINE, Optimiser, TRIM_MEMBERS, UNIFY_CONSTANTS, open_optimiser,
+)
 from spvfast._native.optimize.freeze cimport rewrite_constants
+from spvfast._native.optimize.members cimport remove_dead_members
 from spvfast._native.optimize.prune cimport find_affected_functions, prune_branches
 from spvfast._native.optimize.requests cimport (
     FLOAT_REQUEST, INTEGER_REQUEST, OTHER_REQUEST, Request, Requests, add_setting, match_requests,

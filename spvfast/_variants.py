@@ -1,0 +1,60 @@
+"""Many specializations of one module."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeAlias
+
+from ._support.batch import Passes, core_count, run_chunk
+from .errors import Error
+from .module import Module
+from .passes._optimize import Optimize
+from .passes._options import require_module
+from .passes._specialize import Specialize
+from .pipeline import Pipeline
+
+_Pass: TypeAlias = Callable[[Module], Module]
+_Choice: TypeAlias = tuple[int, Mapping[Any, object]]
+
+_MOST_PER_TASK = 64
+
+
+def variants(
+    module: Module,
+    choices: Iterable[Mapping[Any, object]],
+    then: _Pass | Iterable[_Pass] | None = None,
+    workers: int | None = None,
+) -> list[Module]:
+    """For each dict of values: ``Specialize(values, freeze="all")``, and then the pass or passes `then`.
+
+    If those start with `Optimize`, the module is optimised once beforehand, so that each variant has only what its
+    values make possible left to do. The work runs on `workers` threads (default: one per core).
+    """
+    require_module(module, "variants()")
+    if isinstance(choices, Mapping):
+        raise TypeError("choices is a single dict, but it must be an iterable of them")
+    if workers is not None and operator.index(workers) < 1:
+        raise Error(f"workers is {workers}, but it must be at least 1")
+    passes = Pipeline(*([] if then is None else [then] if callable(then) else then))._passes
+    if passes and type(passes[0]) is Optimize:
+        module = passes[0]._before_specializing()(module)
+    numbered, workers = list(enumerate(choices)), workers or core_count()
+    make = partial(_make_each, module, passes)
+    if workers == 1 or len(numbered) < 2:
+        return make(numbered)
+    size = min(_MOST_PER_TASK, 1 + len(numbered) // (4 * workers))
+    with ThreadPoolExecutor(workers, thread_name_prefix="spvfast") as pool:
+        tasks = pool.map(make, [numbered[start : start + size] for start in range(0, len(numbered), size)])
+        return [variant for task in tasks for variant in task]
+
+
+def _make_each(module: Module, passes: Passes, choices: list[_Choice]) -> list[Module]:
+    results = []
+    for number, values in choices:
+        (result,) = run_chunk((Specialize(values, freeze="all"), *passes), [module])
+        if isinstance(result, Error):
+            result.add_note(f"in variant {number}, {dict(values)!r}")
+            raise result
+        results.append(result)
+    return results
