@@ -37,10 +37,11 @@ def variants(
     if workers is not None and operator.index(workers) < 1:
         raise Error(f"workers is {workers}, but it must be at least 1")
     passes = Pipeline(*([] if then is None else [then] if callable(then) else then))._passes
-    if passes and type(passes[0]) is Optimize:
-        module = passes[0]._before_specializing()(module)
+    optimize = passes[0] if passes and type(passes[0]) is Optimize else None
+    if optimize is not None:
+        module = optimize._before_specializing()(module)
     numbered, workers = list(enumerate(choices)), workers or core_count()
-    make = partial(_make_each, module, passes)
+    make = partial(_make_each, module, passes, optimize is not None and "simplify" in optimize._stages)
     if workers == 1 or len(numbered) < 2:
         return make(numbered)
     size = min(_MOST_PER_TASK, 1 + len(numbered) // (4 * workers))
@@ -49,10 +50,12 @@ def variants(
         return [variant for task in tasks for variant in task]
 
 
-def _make_each(module: Module, passes: Passes, choices: list[_Choice]) -> list[Module]:
+def _make_each(module: Module, passes: Passes, leaves_branches: bool, choices: list[_Choice]) -> list[Module]:
     results = []
     for number, values in choices:
-        (result,) = run_chunk((Specialize(values, freeze="all"), *passes), [module])
+        specialize = Specialize(values, "all")
+        specialize._leaves_branches = leaves_branches
+        (result,) = run_chunk((specialize, *passes), [module])
         if isinstance(result, Error):
             result.add_note(f"in variant {number}, {dict(values)!r}")
             raise result

@@ -37,9 +37,7 @@ class Specialize(SpecializeBase):
             raise ValidationError(f"freeze must be False, True or 'all', not {freeze!r}")
         self._values = {_checked_key(key): value for key, value in copy_mapping(values, "the values").items()}
         self._ignore_missing = ignores_missing(missing)
-        self._configure(
-            {key: _plain(value) for key, value in self._values.items()}, _FREEZINGS.index(freeze), self._ignore_missing
-        )
+        self._configure(self._values, _FREEZINGS.index(freeze), self._ignore_missing)
         super().__init__(dict(self._values), freeze=freeze, missing=missing)
 
     def _encode(self, module: Module) -> list[tuple[int, int]]:
@@ -70,8 +68,3 @@ def _checked_key(key: object) -> int | str:
     from .._support.numbers import word
 
     return word(key, "a SpecId")
-
-
-def _plain(value: Any) -> object:
-    """A numpy scalar as Python's own number."""
-    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value

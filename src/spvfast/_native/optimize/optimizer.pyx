@@ -102,6 +102,7 @@ cdef class SpecializeBase(NativePass):
     cdef list names     # It keeps the requests' names alive.
     cdef Scratch memory
     cdef Freezing freezing
+    cdef public bint _leaves_branches   # The optimiser comes next, and decides them in any case.
 
     def __dealloc__(self):
         free_scratch(&self.memory)
@@ -117,6 +118,8 @@ cdef class SpecializeBase(NativePass):
 
     cdef int add_request(self, Request* request, object key, object value) except -1:
         request.kind = OTHER_REQUEST
+        if type(value) not in (int, bool, float) and getattr(value, "ndim", None) == 0:
+            value = value.item()  # It is numpy's.
         if type(value) is float:
             request.kind, request.number = FLOAT_REQUEST, value
         elif type(value) in (int, bool) and INT64_MIN <= value <= UINT64_MAX:
@@ -138,7 +141,7 @@ cdef class SpecializeBase(NativePass):
         if not found.settings.count and not (self.freezing and (found.leaves.count or found.has_expressions)):
             return 0
         check_declarations(&found)
-        find_affected_functions(&found, &affected)
+        find_affected_functions(&found, self.freezing and not self._leaves_branches, &affected)
         if affected != NULL and (self.freezing or not stream.may_be_opaque):
             require_known_ids(stream, "Specialize")
             open_body(&body, stream, id_marks, scratch)
@@ -181,7 +184,7 @@ cdef class DropConstantBranchesBase(NativePass):
         cdef Body body
         open_consequences(&found, stream, NULL, FREEZES_GIVEN, False, scratch)
         take_ordinary_constants(&found)
-        find_affected_functions(&found, &affected)
+        find_affected_functions(&found, True, &affected)
         if affected == NULL:
             return 0
         require_known_ids(stream, "DropConstantBranches")

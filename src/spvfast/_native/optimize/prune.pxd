@@ -37,11 +37,13 @@ cdef struct Pruning:
     bint is_changed
 
 
-# Per function, 1 if it has a branch or a division that may depend on a fixed constant. NULL if none has.
-cdef inline int find_affected_functions(Consequences* found, uint8_t** affected) except -1 nogil:
+# Per function, 1 if it has a branch or a division that may depend on a fixed constant. NULL if there is no such
+# division, nor such a branch or else no need to decide branches for their own sake.
+cdef inline int find_affected_functions(Consequences* found, bint wants_branches, uint8_t** affected) except -1 nogil:
     cdef const Stream* stream = found.stream
     cdef const uint32_t* words
     cdef uint32_t index, opcode, traits, number = 0
+    cdef bint may_divide_by_zero = False
     affected[0] = NULL
     for index in range(found.stop, stream.count):
         words = instruction_at(stream, index)
@@ -51,11 +53,13 @@ cdef inline int find_affected_functions(Consequences* found, uint8_t** affected)
             continue
         if _is_followed(opcode) and result_of(words):
             found.traits[words[2]] |= AFFECTED
-        if traits & SPOILED or is_division(opcode) or (
-            opcode in (spv.OpBranchConditional, spv.OpSwitch) and found.freezing
-        ):
-            affected[0] = affected[0] if affected[0] else zeroed_bytes(found.scratch, stream.count)
-            affected[0][number - 1] = True
+        if traits & SPOILED or (is_division(opcode) and found.traits[words[4]] & AFFECTED):
+            may_divide_by_zero = True
+        elif opcode not in (spv.OpBranchConditional, spv.OpSwitch):
+            continue
+        affected[0] = affected[0] if affected[0] else zeroed_bytes(found.scratch, stream.count)
+        affected[0][number - 1] = True
+    affected[0] = affected[0] if wants_branches or may_divide_by_zero else NULL
     return 0
 
 
