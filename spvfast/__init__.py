@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import backend, enums, frontend, grammar, ir, passes, reflection, structure
+    from ._trim_stages import trim_stages
     from ._variants import variants
     from .builder import Builder
     from .editor import Editor
@@ -30,6 +31,7 @@ else:
         __name__,
         {
             "": ["backend", "enums", "frontend", "grammar", "ir", "passes", "reflection", "structure"],
+            "spvfast._trim_stages": ["trim_stages"],
             "spvfast._variants": ["variants"],
             "spvfast.builder": ["Builder"],
             "spvfast.editor": ["Editor"],
@@ -72,6 +74,7 @@ __all__ = [
     "reflect",
     "reflection",
     "structure",
+    "trim_stages",
     "variants",
 ]
 __all__ += _ENUM_NAMES

@@ -9,7 +9,8 @@ from tests.support.tools import compile_glsl
 @pytest.mark.parametrize("number", range(5))
 def test_spirv_opt_keeps_what_a_generated_program_does(number):
     sample = behaviour.sample(number)
-    optimized = spirv_tools.optimize(sample.binary, "-O")
+    # The validation layer refuses the debug information that spirv-opt leaves between blocks.
+    optimized = spirv_tools.optimize(sample.binary, "-O", "--strip-nonsemantic")
     assert optimized != sample.binary
     assert behaviour.difference(sample, optimized) is None
 

@@ -38,6 +38,7 @@ PASSES = [
     spvfast.Pipeline(passes.CompactIds(), passes.StripDebug()),
     spvfast.Pipeline(passes.StripDebug(), passes.EliminateDead(), passes.Deduplicate(), passes.CompactIds()),
 ]
+NEIGHBOURS = [spvfast.load(ROOT / "examples" / "shaders" / f"mesh.{stage}.spv") for stage in ("vert", "frag")]
 refusals = contextlib.suppress(spvfast.Error)
 
 
@@ -72,6 +73,12 @@ def run_reflection(module):
         repr(block.dtype)
 
 
+def run_trimming(module):
+    for neighbour in NEIGHBOURS:
+        with refusals:
+            check(spvfast.trim_stages([module, neighbour], compact_locations=True)[0])
+
+
 def run_edit(module):
     editor = module.edit()
     editor.constant(editor.type_int(32, 0), 7)
@@ -88,6 +95,7 @@ def binary(data):
         for rewrite in PASSES:
             with refusals:
                 check(rewrite(module))
+        run_trimming(module)
         # These take longer, so each input gets one of them.
         [run_text, run_views, run_reflection, run_edit][module.generator % 4](module)
 

@@ -72,8 +72,10 @@ class Generator(Expressions):
             self.say(f"{ty} clamped({ty} m) {{ return {ty}({columns}); }}")
 
     def declare_globals(self):
-        stored, table = self.types[-2], array(UINT, 4)
-        self.say(f"layout(binding = 1) buffer State {{ {stored} state[]; }};")
+        # glslang cannot always convert the bools of a buffer.
+        stored, table = [ty for ty in self.types if not ty.holds(BOOL)][-1], array(UINT, 4)
+        self.say(f"struct Stored {{ {stored} m0; }};")
+        self.say("layout(binding = 1) buffer State { Stored state[]; };")
         self.say(f"const {table} TABLE = {self.literal(table)};")
         read_only = {
             "SPEC_UINT": UINT,
@@ -86,7 +88,7 @@ class Generator(Expressions):
             "hash": UINT,
         }
         self.scope += [Variable(text, ty, is_writable=False) for text, ty in read_only.items()]
-        self.scope += [Variable("state[lane]", stored), Variable("words[lane]", array(UINT, WORDS))]
+        self.scope += [Variable("state[lane].m0", stored), Variable("words[lane]", array(UINT, WORDS))]
         for _ in range(self.rng.randint(1, 3)):
             variable = Variable(self.name("g"), self.any_type())
             self.say(f"{variable.type} {variable.text} = {self.literal(variable.type)};")
@@ -263,7 +265,8 @@ class Generator(Expressions):
                 self.say("tile[lane] = lane; barrier(); // needed")
             else:
                 self.say("color = uvec4(1, 2, 3, dFdxFine(float(lane * lane))); // needed")
-                self.scope.append(Variable("color", vector("uint", 4)))
+                # Not the whole vector, because lavapipe crashes on a dynamic index into an output.
+                self.scope += [Variable("color.y", UINT), Variable("color.z", UINT)]
             first = len(self.scope)
             for _ in range(size):
                 self.declaration()

@@ -45,10 +45,11 @@ cdef struct LocationReader:
     WordBuffer claims
     WordBuffer stack        # Triples: a type, its next part, and how many it has.
     uint32_t steps_left
+    bint is_open_ended      # The length of one of the arrays is not known, so there may be more claims.
 
 
 cdef inline LocationReader location_reader(Constants* constants) noexcept nogil:
-    return LocationReader(constants, buffer_in(constants.scratch), buffer_in(constants.scratch), 0)
+    return LocationReader(constants, buffer_in(constants.scratch), buffer_in(constants.scratch), 0, False)
 
 
 # `variable` is an OpVariable or OpUntypedVariableKHR of the Input or Output class, and `stage` an ExecutionModel.
@@ -59,9 +60,9 @@ cdef inline Varying read_varying(
     cdef const uint32_t* type = definition(stream, held_type(stream, variable))
     cdef const Subject* subject = find_subject(decorations, variable[2], WHOLE)
     cdef Varying varying = Varying(variable[2], subject, type, block_of(stream, variable), False, False)
-    varying.is_patch = _has_anywhere(decorations, &varying, spv.Decoration_Patch)
+    varying.is_patch = varying_has(decorations, &varying, spv.Decoration_Patch)
     if is_array(type) and not varying.is_patch and (
-        _is_per_vertex(stage, variable[3]) or _has_anywhere(decorations, &varying, spv.Decoration_PerVertexKHR)
+        _is_per_vertex(stage, variable[3]) or varying_has(decorations, &varying, spv.Decoration_PerVertexKHR)
     ):
         varying.type, varying.is_arrayed = earlier_type(stream, type, type[2]), True
     return varying
@@ -84,7 +85,7 @@ cdef inline bint read_claims(LocationReader* reader, const Varying* varying) exc
     cdef Claim next = Claim(number_of(decorations, subject, spv.Decoration_Location, 0), 0, 0, WHOLE, WHOLE)
     cdef const uint32_t* type = varying.type
     cdef uint32_t member
-    reader.claims.count, reader.steps_left = 0, 16 * MAX_LOCATIONS
+    reader.claims.count, reader.steps_left, reader.is_open_ended = 0, 16 * MAX_LOCATIONS, False
     if type == NULL or type != varying.block:
         return not is_located or _claim_type(reader, type, subject, &next)
     for member in range(member_count(type)):
@@ -106,7 +107,8 @@ cdef inline bint _is_per_vertex(uint32_t stage, uint32_t storage_class) noexcept
     return stage == spv.ExecutionModel_TessellationControl
 
 
-cdef inline bint _has_anywhere(const Decorations* decorations, const Varying* varying, uint32_t kind) noexcept nogil:
+# Whether the variable or a member of its block has the decoration.
+cdef inline bint varying_has(const Decorations* decorations, const Varying* varying, uint32_t kind) noexcept nogil:
     cdef uint32_t member
     for member in range(member_count(varying.block) if may_occur(decorations, kind) else 0):
         if subject_has(decorations, find_subject(decorations, varying.block[1], member), kind):
@@ -126,7 +128,7 @@ cdef inline bint _claim_type(
         reader.steps_left -= 1
         if is_array(type) or is_a(type, spv.OpTypeStruct) or is_a(type, spv.OpTypeMatrix):
             top = append(&reader.stack, 3)
-            top[0], top[1], top[2] = type[1], 0, <uint32_t>_part_count(reader.constants, type)
+            top[0], top[1], top[2] = type[1], 0, <uint32_t>_part_count(reader, type)
         else:
             _claim_vector(reader, type, component, next)
         while (
@@ -144,10 +146,11 @@ cdef inline bint _claim_type(
 
 
 # An array whose length is not known counts as one element.
-cdef inline int64_t _part_count(Constants* constants, const uint32_t* type) except -1 nogil:
+cdef inline int64_t _part_count(LocationReader* reader, const uint32_t* type) except -1 nogil:
     if not is_array(type):
         return written_part_count(type)
-    cdef const Value* length = value_of(constants, length_id_of(type))
+    cdef const Value* length = value_of(reader.constants, length_id_of(type))
+    reader.is_open_ended |= length.kind != SCALAR_VALUE
     return min(max(length.bits, <uint64_t>1), <uint64_t>UINT32_MAX) if length.kind == SCALAR_VALUE else 1
 
 
