@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 from scripts.codegen.tables import render_header
 
 SOURCES = Path("src")
+PACK_READER = Path("spvfast/pack/spvpack.h")
 GENERATED = Path("build/include")
 DIRECTIVES = {
     "language_level": 3,
@@ -55,13 +56,16 @@ def compiler_flags(source: Path) -> list[str]:
 
 def extensions() -> list[Extension]:
     grammar = json.loads(Path("spvfast/grammar/grammar.json").read_bytes())
-    generated = {"tables": [write_generated("spirv_grammar.h", render_header(grammar))]}
+    headers = {
+        "tables": [write_generated("spirv_grammar.h", render_header(grammar))],
+        "codec": [PACK_READER.as_posix()],
+    }
     sources = [
         Extension(
             ".".join(source.relative_to(SOURCES).with_suffix("").parts),
             [source.as_posix()],
-            include_dirs=[GENERATED.as_posix(), SOURCES.as_posix()],
-            depends=[*generated.get(source.stem, []), *(path.as_posix() for path in source.parent.glob("*.h"))],
+            include_dirs=[GENERATED.as_posix(), SOURCES.as_posix(), PACK_READER.parent.as_posix()],
+            depends=[*headers.get(source.stem, []), *(path.as_posix() for path in source.parent.glob("*.h"))],
             extra_compile_args=compiler_flags(source),
         )
         for source in sorted(SOURCES.rglob("*.pyx"))

@@ -7,7 +7,16 @@
 
 from ._support.enum_names import ENUM_NAMES as _ENUM_NAMES
 from ._support.lazy import lazy_names as _lazy_names
-from .errors import AssemblyError, Error, LimitError, LinkError, ParseError, UnsupportedError, ValidationError
+from .errors import (
+    AssemblyError,
+    Error,
+    LimitError,
+    LinkError,
+    PackError,
+    ParseError,
+    UnsupportedError,
+    ValidationError,
+)
 from .module import Id, Instruction, Module, load, loads
 
 __version__ = "0.1.0"
@@ -15,7 +24,7 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import backend, enums, frontend, grammar, ir, passes, reflection, structure
+    from . import backend, enums, frontend, grammar, ir, pack, passes, reflection, structure
     from ._trim_stages import trim_stages
     from ._variants import variants
     from .builder import Builder
@@ -30,7 +39,7 @@ else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["backend", "enums", "frontend", "grammar", "ir", "passes", "reflection", "structure"],
+            "": ["backend", "enums", "frontend", "grammar", "ir", "pack", "passes", "reflection", "structure"],
             "spvfast._trim_stages": ["trim_stages"],
             "spvfast._variants": ["variants"],
             "spvfast.builder": ["Builder"],
@@ -56,6 +65,7 @@ __all__ = [
     "LimitError",
     "LinkError",
     "Module",
+    "PackError",
     "ParseError",
     "Pipeline",
     "UnsupportedError",
@@ -70,6 +80,7 @@ __all__ = [
     "link",
     "load",
     "loads",
+    "pack",
     "passes",
     "reflect",
     "reflection",

@@ -1,6 +1,15 @@
 """The errors that spvfast raises. Each says where, what was found and what was needed."""
 
-__all__ = ["AssemblyError", "Error", "LimitError", "LinkError", "ParseError", "UnsupportedError", "ValidationError"]
+__all__ = [
+    "AssemblyError",
+    "Error",
+    "LimitError",
+    "LinkError",
+    "PackError",
+    "ParseError",
+    "UnsupportedError",
+    "ValidationError",
+]
 
 
 class Error(ValueError):
@@ -38,6 +47,10 @@ class UnsupportedError(Error):
 
 class LimitError(Error):
     """The input is past one of the documented limits."""
+
+
+class PackError(Error):
+    """The data is not a pack, or the pack is truncated or damaged."""
 
 
 class LinkError(Error):

@@ -19,6 +19,8 @@ _COMMANDS = {
     "opt": ("_opt", "run passes on a module or on a tree of them"),
     "link": ("_link", "link modules into one"),
     "split": ("_split", "write a module for each entry point"),
+    "pack": ("_pack", "put many modules into one small file"),
+    "unpack": ("_unpack", "take the modules out of a pack"),
     "reflect": ("_reflect", "show a shader's interface"),
     "check": ("_check", "check that stages work together, and show their pipeline layout"),
     "harden": ("_harden", "add bounds checks and other guards to a shader"),

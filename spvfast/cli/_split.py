@@ -16,7 +16,7 @@ from ._batch import Source, add_batch_options
 from ._batch.progress import Progress
 from ._batch.running import write_in_tree
 from ._batch.sources import find_sources
-from ._batch.targets import path_resolver
+from ._batch.targets import file_identity, path_resolver
 from ._batch.workers import in_parallel
 from ._io import UsageError, load_input, text_of, write_output
 
@@ -61,7 +61,7 @@ class _Splitter:
     def __init__(self, arguments: argparse.Namespace, sources: list[Source]) -> None:
         self._arguments = arguments
         self._resolve = path_resolver()
-        self._inputs = {_identity(source.path) for source in sources if source.path != "-"} - {None}
+        self._inputs = {file_identity(source.path) for source in sources if source.path != "-"} - {None}
         self._written: dict[str, Source] = {}
 
     def split(self, source: Source, subfolder: str) -> None:
@@ -79,18 +79,10 @@ class _Splitter:
 
     def _claim(self, paths: list[str], source: Source) -> None:
         for path in paths:
-            if _identity(path) in self._inputs:
+            if file_identity(path) in self._inputs:
                 raise ValidationError(f"{path} would overwrite the input; choose another folder with -o")
             if (first := self._written.setdefault(self._resolve(path), source)) != source:
                 raise ValidationError(f"{path} already holds a part of {first.path}")
-
-
-def _identity(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _entry_points(module: Module) -> list[tuple[str, object]]:

@@ -41,3 +41,12 @@ def path_resolver() -> Callable[[str], str]:
         return os.path.join(real_folder(folder), name)
 
     return resolve
+
+
+def file_identity(path: str) -> tuple[int, int] | None:
+    """What all the names of one file have in common. None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
