@@ -13,7 +13,7 @@ from tests.support.tools import ROOT, installed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-LANGUAGES = ("python", "sh", "text", "json", "cython")
+LANGUAGES = ("python", "sh", "text", "json", "cython", "c")
 # These set up or run the tests themselves, and CI runs them.
 SET_UP = re.compile(r"^(pip install \S+( && |$)|scripts/.*)", re.MULTILINE)
 

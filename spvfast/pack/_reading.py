@@ -100,13 +100,9 @@ def open(source: Path | BinaryIO | ReadableBuffer) -> Pack:
         except Error as error:
             error.add_note(f"in {os.fspath(source)!r}")
             raise
-    try:
-        memoryview(source).release()  # type: ignore[arg-type]
-    except TypeError:
-        if not hasattr(source, "read"):
-            raise TypeError(f"open() takes a path, a binary file or a buffer, not {type(source).__name__}") from None
-        return Pack(read_stream(source))
-    return Pack(source)  # type: ignore[arg-type]
+    if isinstance(source, mmap.mmap) or not hasattr(source, "read"):
+        return Pack(source)
+    return Pack(read_stream(source))  # type: ignore[arg-type]
 
 
 def _open_path(path: Path) -> Pack:

@@ -65,9 +65,10 @@ def to_bytes(
     sizes = [module.nbytes for module in distinct]
     writer = StreamWriter(sample(distinct, sizes, _SURVEYED_BYTES))
     stored = in_threads(lambda chunk: [writer.encode(module) for module in chunk], distinct, sizes, workers)
+    frames: list[bytes] = []
     if solid:
         _check_content(len(writer.shapes) + sum(map(len, stored)), "the modules of a solid pack take")
-        shared, frames = compress(b"".join([writer.shapes, *stored]), level), []
+        shared = compress(b"".join([writer.shapes, *stored]), level)
     else:
         _check_content(max(map(len, stored), default=0), "a module takes")
         shared, frames = compress_each(writer.shapes, stored, level, workers)
@@ -91,9 +92,7 @@ def _sorted_entries(modules: Mapping[str, Module]) -> list[tuple[bytes, Module]]
     entries = []
     for name, module in modules.items():
         if not isinstance(module, Module):
-            raise TypeError(
-                f"{name!r} is a {type(module).__name__}, but it must be a Module; loads() makes one"
-            )
+            raise TypeError(f"{name!r} is a {type(module).__name__}, but it must be a Module; loads() makes one")
         entries.append((_encoded(name), module))
     return sorted(entries, key=operator.itemgetter(0))
 
@@ -109,15 +108,13 @@ def _encoded(name: str) -> bytes:
     if not encoded or 0 in encoded or encoded.decode("utf-8", "surrogateescape") != name:
         raise Error(f"a module is named {name[:80]!r}, but a name must be text that is not empty and has no NUL")
     if len(encoded) > MAX_NAME:
-        raise LimitError(
-            f"the name {name[:80]!r}... takes {len(encoded):,} bytes, but the limit is {MAX_NAME:,}"
-        )
+        raise LimitError(f"the name {name[:80]!r}... takes {len(encoded):,} bytes, but the limit is {MAX_NAME:,}")
     return encoded
 
 
 def _index(entries: list[tuple[bytes, int]], sizes: list[int]) -> bytes:
     offsets = [0, *accumulate(sizes)]
-    pages = []
+    pages: list[bytes] = []
     for start in range(0, len(entries), PAGE_ENTRIES):
         page, last_name, last_end = bytearray(), b"", 0
         for name, number in entries[start : start + PAGE_ENTRIES]:

@@ -1,12 +1,12 @@
 """Modules to streams, and the reader's way back. zstd is left to the Python code around this."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint32_t, uint8_t
 
 from spvfast._native.base.buffer cimport buffer_in
-from spvfast._native.base.scratch cimport Scratch, free_scratch, release
+from spvfast._native.base.scratch cimport Scratch, free_scratch
 from spvfast._native.base.table cimport open_table
 from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
 from spvfast._native.binary.stream cimport Stream
@@ -17,8 +17,8 @@ from spvfast._native.pack.format cimport (
     SPVPACK_MAX_SHAPE_OPERANDS, SPVPACK_NEWER_VERSION, SPVPACK_NOT_A_PACK, SPVPACK_NOT_FOUND, SPVPACK_NO_MEMORY,
     SPVPACK_OK, SPVPACK_PAGE_ENTRIES, SPVPACK_TOO_LARGE, SPVPACK_TRUNCATED, SPVPACK_VERSION, spvpack, spvpack_close,
     spvpack_content_size, spvpack_cursor, spvpack_cursor_on, spvpack_decode, spvpack_decoder, spvpack_entry,
-    spvpack_find, spvpack_free_decoder, spvpack_left, spvpack_next_entry, spvpack_open_page, spvpack_range,
-    spvpack_read_header, spvpack_read_shared, spvpack_status,
+    spvpack_find, spvpack_free_decoder, spvpack_left, spvpack_next_entry, spvpack_open_page, spvpack_page_count,
+    spvpack_range, spvpack_read_header, spvpack_read_shared, spvpack_status,
 )
 from spvfast._native.pack.references cimport VARINT_BYTES, put_varint
 
@@ -93,22 +93,24 @@ cdef class Reader:
     cdef bytes shared
 
     def __cinit__(self, data, decompress):
+        if not PyObject_CheckBuffer(data):
+            raise TypeError(f"a pack is read from a path, a binary file or a buffer, not from {type(data).__name__}")
         PyObject_GetBuffer(data, &self.view, PyBUF_SIMPLE)
         try:
             self.read_header()
             self.shared = self.content_of(self.pack.shared_frame, decompress, "the shared frame")
             check(spvpack_read_shared(&self.pack, <const char*>self.shared, len(self.shared)), "the shared frame")
         except BaseException:
-            self.release()  # A traceback would hold on to the buffer.
+            self.let_go()  # A traceback would hold on to the buffer.
             raise
 
     def __dealloc__(self):
-        self.release()
+        self.let_go()
 
     def close(self):
-        self.release()
+        self.let_go()
 
-    cdef void release(self) noexcept:
+    cdef void let_go(self) noexcept:
         spvpack_close(&self.pack)
         spvpack_free_decoder(&self.decoder)
         PyBuffer_Release(&self.view)
@@ -156,17 +158,17 @@ cdef class Reader:
         """Every name, in order."""
         cdef spvpack_entry entry
         cdef spvpack_cursor page
-        cdef uint32_t index
+        cdef uint32_t number
         cdef bytes name, last = b""
         cdef list names = []
-        for index in range(self.pack.count):
-            if index % SPVPACK_PAGE_ENTRIES == 0:
-                page = spvpack_open_page(&self.pack, index // SPVPACK_PAGE_ENTRIES, True, &entry)
-            check(spvpack_next_entry(&page, &entry), "the index")
-            name = entry.name[:entry.name_length]
-            check(SPVPACK_OK if name > last else SPVPACK_DAMAGED, "the index")
-            names.append(name.decode("utf-8", "surrogateescape"))
-            last = name
+        for number in range(spvpack_page_count(&self.pack)):
+            page = spvpack_open_page(&self.pack, number, True, &entry)
+            for _ in range(min(<size_t>SPVPACK_PAGE_ENTRIES, self.pack.count - <size_t>len(names))):
+                check(spvpack_next_entry(&page, &entry), "the index")
+                name = entry.name[:entry.name_length]
+                check(SPVPACK_OK if name > last else SPVPACK_DAMAGED, "the index")
+                names.append(name.decode("utf-8", "surrogateescape"))
+                last = name
         return names
 
     cdef int find(self, name, spvpack_entry* entry) except -1:

@@ -131,7 +131,7 @@ cdef inline uint8_t* _put_defined(Referrer* referrer, uint32_t slot, uint8_t* ou
         if not referrer.is_in_code and referrer.places[slot] == model.result_count:
             return _put_code(out, SPVPACK_LATEST)
         bucket = spvpack_bucket_of(model.ids[slot].hash)
-        for depth in range(SPVPACK_BUCKET_DEPTH):
+        for depth in range(<uint32_t>SPVPACK_BUCKET_DEPTH):
             if model.buckets[bucket][depth] == slot:
                 return _put_code(_put_code(out, SPVPACK_DEEPER + depth - 1) if depth else out, SPVPACK_BUCKETS + bucket)
     if role == SPVPACK_VARIABLE:
