@@ -36,12 +36,9 @@ def variants(
         raise TypeError("choices is a single dict, but it must be an iterable of them")
     if workers is not None and operator.index(workers) < 1:
         raise Error(f"workers is {workers}, but it must be at least 1")
-    passes = Pipeline(*([] if then is None else [then] if callable(then) else then))._passes
-    optimize = passes[0] if passes and type(passes[0]) is Optimize else None
-    if optimize is not None:
-        module = optimize._before_specializing()(module)
+    template = Template(module, Pipeline(*([] if then is None else [then] if callable(then) else then))._passes)
     numbered, workers = list(enumerate(choices)), workers or core_count()
-    make = partial(_make_each, module, passes, optimize is not None and "simplify" in optimize._stages)
+    make = partial(_make_each, template)
     if workers == 1 or len(numbered) < 2:
         return make(numbered)
     size = min(_MOST_PER_TASK, 1 + len(numbered) // (4 * workers))
@@ -50,14 +47,30 @@ def variants(
         return [variant for task in tasks for variant in task]
 
 
-def _make_each(module: Module, passes: Passes, leaves_branches: bool, choices: list[_Choice]) -> list[Module]:
+class Template:
+    """A module after the work that all its variants share. Calling it with values gives one of them."""
+
+    def __init__(self, module: Module, passes: Passes) -> None:
+        optimize = passes[0] if passes and type(passes[0]) is Optimize else None
+        self._module = module if optimize is None else optimize._before_specializing()(module)
+        self._passes = passes
+        self._leaves_branches = optimize is not None and "simplify" in optimize._stages
+
+    def __call__(self, values: Mapping[Any, object]) -> Module:
+        specialize = Specialize(values, "all")
+        specialize._leaves_branches = self._leaves_branches
+        (result,) = run_chunk((specialize, *self._passes), [self._module])
+        if isinstance(result, Error):
+            raise result
+        return result
+
+
+def _make_each(template: Template, choices: list[_Choice]) -> list[Module]:
     results = []
     for number, values in choices:
-        specialize = Specialize(values, "all")
-        specialize._leaves_branches = leaves_branches
-        (result,) = run_chunk((specialize, *passes), [module])
-        if isinstance(result, Error):
-            result.add_note(f"in variant {number}, {dict(values)!r}")
-            raise result
-        results.append(result)
+        try:
+            results.append(template(values))
+        except Error as error:
+            error.add_note(f"in variant {number}, {dict(values)!r}")
+            raise
     return results
