@@ -10,6 +10,7 @@ import spvfast
 from spvfast import Op
 from spvfast.passes import Specialize
 from tests.support import spirv_tools, validity, words
+from tests.support.graphs import random_graph
 from tests.support.tools import compile_glsl
 from tests.support.vulkan import run_compute
 
@@ -235,51 +236,6 @@ def test_a_branch_to_nowhere_is_an_error(assemble):
     )
     with pytest.raises(spvfast.ValidationError, match="%5 leads to %77"):
         Specialize(freeze="all")(module)
-
-
-def random_graph(rng):
-    """Blocks with early exits and orders that no compiler produces. spirv-val sorts out the valid ones."""
-    blocks, labels = {}, (f"%b{n}" for n in itertools.count())
-
-    def condition():
-        return rng.choice(["%spec", "%spec", "%not", "%moving"])
-
-    def region(label, end, exits, depth):
-        for _ in range(rng.randrange(3) if depth else rng.randrange(2)):
-            after, a, b, c = itertools.islice(labels, 4)
-            kind = rng.choice(["if", "loop", "switch", "exit"] if depth else ["exit"])
-            if kind == "exit":
-                blocks[label] = (
-                    "",
-                    f"OpBranchConditional {condition()}",
-                    rng.sample([rng.choice([end, *exits]), after], 2),
-                )
-            elif kind == "loop":
-                blocks[label] = f"OpLoopMerge {after} {c} None", f"OpBranchConditional {condition()}", [a, after]
-                region(a, c, [after, c], depth - 1)
-                region(c, b, [b], 0)
-                blocks[b] = "", f"OpBranchConditional {condition()}", rng.sample([label, after], 2)
-            else:
-                other = rng.choice([b, after])
-                inner = exits if kind == "if" else [after, *exits[-2:]]
-                branch = f"OpBranchConditional {condition()}" if kind == "if" else "OpSwitch %wide"
-                blocks[label] = f"OpSelectionMerge {after} None", branch, [a, other]
-                region(a, rng.choice([after, other]), inner, depth - 1)
-                if other == b:
-                    region(b, after, inner, depth - 1)
-            label = after
-        blocks[label] = rng.choice(
-            [("", "OpBranch", [rng.choice([end] * 4 + exits)])] * 7 + [("", "OpReturnValue %1", [])]
-        )
-
-    region("%start", "%end", [], 2)
-    blocks["%end"] = "", "OpReturnValue %2", []
-    text = "OpBranch %start"
-    for label, (merge, branch, targets) in blocks.items():
-        sources = [source for source in blocks if label in blocks[source][2]] + ["%entry"] * (label == "%start")
-        phi = f"{label}_x = OpPhi %uint {' '.join(f'%1 {source}' for source in sources)}" * bool(sources)
-        text += f";{label} = OpLabel;{phi};{merge};{branch} {(' 0 ' if 'Switch' in branch else ' ').join(targets)}"
-    return text
 
 
 def test_random_graphs_stay_structured(assemble):

@@ -1,4 +1,4 @@
-# Simplify arithmetic, logic and selection. Floats are never reassociated, and keep their zeros' signs and their NaNs.
+# Simplify arithmetic, logic and selection. Floats are never reassociated.
 #
 # A rule returns the id of a value to use in the node's place, the node's own id if it has rewritten the node, or 0.
 
@@ -8,9 +8,10 @@ from spvfast._native.analysis.folding cimport compare
 from spvfast._native.analysis.numbers cimport exponent_bias, low_bits
 from spvfast._native.analysis.types cimport is_pointer
 from spvfast._native.body.nodes cimport (
-    Body, IS_FIXED, IS_STORAGE_ONLY, Node, NodePointer, OTHERWISE_DECORATED, operand, reshape, size_of, type_node,
-    type_words,
+    Body, IS_FIXED, IS_STORAGE_ONLY, NO_CONTRACTION, Node, NodePointer, OTHERWISE_DECORATED, operand, reshape, size_of,
+    type_node, type_words,
 )
+from spvfast._native.body.source_locations cimport set_kind_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.optimize.context cimport Optimiser
 from spvfast._native.optimize.fold cimport Lanes, fold_node, read_lanes, splat_constant
@@ -103,11 +104,34 @@ cdef inline int64_t simplify_operation(const Optimiser* optimiser, Node* node) e
         folded = fold_node(optimiser, node, operands, False)
         if folded:
             return folded
+    if optimiser.may_ignore_nans and not node.flags & NO_CONTRACTION and last > first:
+        folded = _drop_zero_terms(body, node, operands)
+        if folded:
+            return folded
     if node.opcode == spv.OpSelect:
         return _simplify_select(body, node, operands[0], operands[1], operands[2])
     if last == 3:
         return _simplify_unary(optimiser, node, operands[0])
     return _simplify_binary(optimiser, node, operands[0], operands[1]) if last == 4 else 0
+
+
+# A product with 0 is 0 unless the other factor is infinite or NaN. It is how a constant weight turns a texture off.
+cdef inline int64_t _drop_zero_terms(Body* body, const Node* node, Node** operands) except -1 nogil:
+    cdef Pattern weight
+    if node.opcode == spv.OpExtInst:
+        if node.words[4] != spv.GLSLstd450_FMix or set_kind_of(body, node.words) != spv.Kind_GLSLstd450:
+            return 0
+        weight = pattern_of(body, operands[2])
+        return operands[0].id if weight == FLOAT_ZERO else operands[1].id if weight == FLOAT_ONE else 0
+    if node.opcode not in (spv.OpFMul, spv.OpFDiv, spv.OpVectorTimesScalar, spv.OpDot):
+        return 0
+    if operands[0].flags & operands[1].flags & IS_FIXED:
+        return 0
+    if pattern_of(body, operands[0]) == FLOAT_ZERO or (
+        node.opcode != spv.OpFDiv and pattern_of(body, operands[1]) == FLOAT_ZERO
+    ):
+        return splat_constant(body, node.type, 0)
+    return 0
 
 
 cdef inline Pattern pattern_of(const Body* body, const Node* constant) noexcept nogil:

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint32_t
 
 from spvfast._native.analysis.decorations cimport Decorations, may_occur
 from spvfast._native.analysis.effects cimport is_pure, is_pure_in_glsl, is_pure_in_opencl
+from spvfast._native.analysis.features cimport has_capability
 from spvfast._native.base.buffer cimport WordBuffer, put_word
 from spvfast._native.binary.stream cimport Stream, instruction_at, opcode_at
 from spvfast._native.body.nodes cimport (
@@ -39,6 +40,8 @@ cdef struct Optimiser:
     bint has_buffer_blocks
     bint rounds_to_zero         # Some entry point asks for that.
     bint flushes_subnormals     # Likewise.
+    # A shader's results with infinities, NaNs and signed zeros are defined only if it asks for that.
+    bint may_ignore_nans
     int64_t growth_left         # How many instructions inlining and unrolling may still add.
 
 
@@ -47,10 +50,18 @@ cdef inline void open_optimiser(Optimiser* optimiser, Body* body, uint32_t stage
     cdef bint is_volatile = may_occur(decorations, spv.Decoration_Volatile)
     optimiser[0] = Optimiser(
         body, stages, wants_size, is_volatile or may_occur(decorations, spv.Decoration_Coherent), is_volatile,
-        may_occur(decorations, spv.Decoration_BufferBlock),
-        has_execution_mode(body.stream, body.preamble_end, spv.ExecutionMode_RoundingModeRTZ),
-        has_execution_mode(body.stream, body.preamble_end, spv.ExecutionMode_DenormFlushToZero),
+        may_occur(decorations, spv.Decoration_BufferBlock), False, False, False,
         (1000 + <int64_t>body.stream.count) * (128 if stages & LEGALISE else 4),
+    )
+    if has_capability(&body.features, spv.Capability_RoundingModeRTZ):
+        optimiser.rounds_to_zero = has_execution_mode(body.stream, body.preamble_end, spv.ExecutionMode_RoundingModeRTZ)
+    if has_capability(&body.features, spv.Capability_DenormFlushToZero):
+        optimiser.flushes_subnormals = has_execution_mode(
+            body.stream, body.preamble_end, spv.ExecutionMode_DenormFlushToZero
+        )
+    optimiser.may_ignore_nans = body.is_structured and not (
+        has_capability(&body.features, spv.Capability_SignedZeroInfNanPreserve)
+        or has_capability(&body.features, spv.Capability_FloatControls2)
     )
 
 
