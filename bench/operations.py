@@ -50,6 +50,7 @@ OPERATIONS = {
     "Rebind": chain(passes.Rebind({(0, 0): (1, 1)}), memory=8),
     "Relocate": chain(passes.Relocate(inputs={0: 1}, missing="ignore"), memory=8),
     "Specialize": chain(passes.Specialize({0: 2}, freeze=True), memory=8),
+    "Optimize": chain(passes.Optimize(), memory=12),
     "link": Operation(lambda data: spvfast.link([spvfast.loads(data)])),
     "uses": Operation(lambda data: spvfast.loads(data).uses(shapes.MAIN)),
     "edit": Operation(add_a_name),
