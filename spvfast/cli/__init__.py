@@ -57,7 +57,7 @@ def _run(words: list[str]) -> int:
     command.add_arguments(parser)
     parser.epilog = f"{parser.epilog or ''} @FILE stands for the arguments in that file."
     try:
-        code: int = command.run(parse(parser, words[1:], getattr(command, "explain_unknown", None)))
+        code: int = command.run(parse(parser, words[1:], command))
     except UsageError as error:
         parser.error("\n".join(map(printable, str(error).split("\n"))))
     return code

@@ -6,7 +6,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from .. import __version__
@@ -39,9 +39,11 @@ class Parser(argparse.ArgumentParser):
             write_error(message)
 
 
-def parse(parser: Parser, words: list[str], explain_unknown: Callable[[list[str]], str] | None) -> argparse.Namespace:
+def parse(parser: Parser, words: list[str], command: object) -> argparse.Namespace:
+    """The command's module may have `respell(words)` to rewrite them first, and `explain_unknown(words)`."""
+    explain_unknown = getattr(command, "explain_unknown", None)
     lists_files = any(map(_is_argument_file, words))
-    words = list(_expand(words, 0))
+    words = list(getattr(command, "respell", iter)(list(_expand(words, 0))))
     # Intermixed parsing loses a "--", so the paths behind one are made to look like no flag.
     if "--" in words:
         end = words.index("--")
@@ -72,10 +74,10 @@ def _expand(words: list[str], depth: int) -> Iterator[str]:
         elif depth == _DEEPEST_FILE:
             raise UsageError(f"{word} includes itself, or is nested more than {_DEEPEST_FILE} deep")
         else:
-            yield from _expand(_words_in(word[1:]), depth + 1)
+            yield from _expand(words_in(word[1:]), depth + 1)
 
 
-def _words_in(path: str) -> list[str]:
+def words_in(path: str, *, comments: bool = False) -> list[str]:
     with blaming(path):
         text = read_file(path).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
@@ -83,7 +85,7 @@ def _words_in(path: str) -> list[str]:
     words = []
     for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         try:
-            words += _words_of(line.strip())
+            words += _words_of(line.partition(" #")[0].strip() if comments else line.strip())
         except ValueError as error:
             raise UsageError(f"@{path}, line {number}: {str(error).lower()}") from None
     return words

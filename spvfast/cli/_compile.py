@@ -4,7 +4,7 @@ import argparse
 from contextlib import suppress
 from dataclasses import replace
 
-from .. import backend, ir
+from .. import backend, ir, passes
 from .._support.terminal import printable
 from ..enums import SourceLanguage
 from ..errors import UnsupportedError
@@ -51,6 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="clamp",
         help="clamp (the default): an index reaches the last element; zero: reads give zero and writes do nothing",
     )
+    parser.add_argument("-O", dest="goal", action="store_const", const="speed", help="optimise for speed")
+    parser.add_argument("-Os", dest="goal", action="store_const", const="size", help="optimise for size")
     parser.add_argument("-g", "--debug", action="store_true", help="write names, source lines and the source text")
 
 
@@ -63,15 +65,18 @@ def run(arguments: argparse.Namespace) -> int:
         debug=arguments.debug,
     )
     versions = ((1, ENVIRONMENTS[arguments.target_env]),) if arguments.target_env else _VERSIONS_WITH_FEATURES
-    return run_job(_Compile(options, versions), arguments)
+    steps: list[passes.Pass] = [passes.Optimize(arguments.goal), passes.CompactIds()] if arguments.goal else []
+    return run_job(_Compile(options, versions, steps), arguments)
 
 
 class _Compile(Job):
     input_suffix = ".wgsl"
     default_output = None
 
-    def __init__(self, options: backend.Options, versions: tuple[tuple[int, int], ...]) -> None:
-        self._options, self._versions = options, versions
+    def __init__(
+        self, options: backend.Options, versions: tuple[tuple[int, int], ...], steps: list[passes.Pass]
+    ) -> None:
+        self._options, self._versions, self._steps = options, versions, steps
 
     def make(self, source: Source) -> Product:
         data, file = read_input(source.path), "<stdin>" if source.path == "-" else printable(source.path)
@@ -86,7 +91,7 @@ class _Compile(Job):
         if policies.binding_array is not unchecked and not all(array.is_sized for array in arrays):
             options = replace(options, bounds_check_policies=replace(policies, binding_array=unchecked))
             notes.append("warning: a binding_array has no length, so the choice of descriptors is not checked")
-        return Product(self._write(shader, options).to_bytes(), notes)
+        return Product(self._write(shader, options).apply(*self._steps).to_bytes(), notes)
 
     def _write(self, shader: ir.Module, options: backend.Options) -> Module:
         for version in self._versions[:-1]:

@@ -5,8 +5,11 @@ import sys
 
 from ._batch import add_file_arguments, is_batch, run_job
 from ._io import UsageError
+from ._optimizer_flags import RECIPES, STAGE_FLAGS, nearest_feature, respell
 from ._pass_flags import PASS_FLAGS, add_pass_options
 from ._rewrite import Rewrite
+
+__all__ = ["add_arguments", "explain_unknown", "respell", "run"]
 
 # spirv-opt's settings for its validator. We run none, so scripts that pass them need no change.
 _VALIDATOR_FLAGS = (
@@ -33,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--symbol", metavar="NAME", help="the C array's name; default: {name}_spv, after the input")
     parser.add_argument("--target-env", help=argparse.SUPPRESS)
     parser.add_argument(*_VALIDATOR_FLAGS, action="store_true", help=argparse.SUPPRESS)
-    group = parser.add_argument_group("passes, run in the order given")
+    group = parser.add_argument_group(
+        "passes, run in the order given",
+        "The flags of the passes in spirv-opt's -O and -Os work too, as does -Oconfig=FILE.",
+    )
+    for flag, text in RECIPES.items():
+        group.add_argument(flag, action=_AddPass, dest="passes", default=[], nargs=0, help=text)
+    group.add_argument(*STAGE_FLAGS, action=_AddPass, dest="passes", default=[], nargs=0, help=argparse.SUPPRESS)
     for flag, entry in PASS_FLAGS.items():
         count = None if entry.metavar else 0
         group.add_argument(
@@ -46,11 +55,9 @@ def explain_unknown(words: list[str]) -> str:
     from difflib import get_close_matches
 
     flag = words[0].partition("=")[0]
-    hint = "".join(f" Did you mean {near}?" for near in get_close_matches(flag, PASS_FLAGS, n=1, cutoff=0.85))
-    return (
-        f"{flag} is not supported: spvfast does not optimise code, and has only some of spirv-opt's passes.{hint}\n"
-        f"The passes are: {' '.join(PASS_FLAGS)}"
-    )
+    near = get_close_matches(flag, [*PASS_FLAGS, *RECIPES, *STAGE_FLAGS], n=1, cutoff=0.9)
+    hint = f"Did you mean {near[0]}?" if near else f"The nearest feature: {nearest_feature(flag)}."
+    return f"{flag} is not supported. {hint}\nThe passes are: {' '.join([*RECIPES, *PASS_FLAGS])}"
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -64,6 +64,10 @@ PASS_FLAGS = {
     "--eliminate-dead-const": PassFlag(
         "remove only unused constants", lambda _, arguments: _eliminate_dead(arguments, "constants")
     ),
+    "--remove-unused-interface-variables": PassFlag(
+        "remove the inputs, outputs and other global variables that no code uses, but keep descriptors",
+        lambda *_: passes.EliminateDead(keep_interface=False, only="variables"),
+    ),
     "--extract-entry-point": PassFlag("keep one entry point and what it uses", _extract_entry_point, "NAME"),
     "--rebind": PassFlag("move descriptors, all at once: 0:1=2:0, NAME=2:0 or a set, 0=2", interface.rebind, "OLD=NEW"),
     "--switch-descriptorset": PassFlag("move a whole set, if it is there", interface.switch_descriptor_set, "FROM:TO"),
@@ -115,7 +119,7 @@ def add_pass_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--keep-{name}",
             action=argparse.BooleanOptionalAction,
-            help=f"whether --eliminate-dead keeps unused {what}",
+            help=f"whether -O and --eliminate-dead keep unused {what}",
         )
         option = f"keep_{name.replace('-', '_')}"
         group.add_argument(

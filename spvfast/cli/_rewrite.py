@@ -10,6 +10,7 @@ from ..module import Module
 from ..pipeline import Pipeline
 from ._batch import Job, Outcome, Product, Source, is_batch
 from ._io import load_input
+from ._optimizer_flags import is_optimizer_flag, optimizer_for
 from ._pass_flags import PASS_FLAGS
 
 if TYPE_CHECKING:
@@ -94,7 +95,10 @@ class Rewrite(Job):
 
 def _legs(arguments: argparse.Namespace) -> list[_Leg]:
     legs = [_Leg(None, [])]
-    for flag, run in groupby(arguments.passes, key=lambda given: given[0]):
+    for flag, run in groupby(arguments.passes, key=lambda given: "-O" if is_optimizer_flag(given[0]) else given[0]):
+        if flag == "-O":
+            legs[-1].passes.append(optimizer_for([each for each, _ in run], arguments))
+            continue
         values = [value for _, value in run]
         step = PASS_FLAGS[flag].make(values, arguments)
         if arguments.missing == "ignore" and is_batch(arguments):

@@ -77,7 +77,7 @@ def test_bad_files_are_named_and_the_rest_are_done(tree, tmp_path, shipped):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        (["-O", "a.spv", "-o", "x"], 2, b"-O is not supported"),
+        (["--loop-fusion", "a.spv", "-o", "x"], 2, b"is not supported. The nearest feature: --loop-unroll"),
         (["--strip-debg", "a.spv", "-o", "x"], 2, b"Did you mean --strip-debug?"),
         (["absent.spv", "-o", "x"], 1, b"absent.spv: No such file"),
         (["a.spv", "-o", "absent/x"], 1, b"absent/x: No such file"),

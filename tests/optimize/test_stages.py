@@ -139,7 +139,8 @@ def decorated(module, decoration):
 
 def test_decorations_follow_their_values():
     declarations = """layout(binding = 0) uniform sampler2D images[]; layout(location = 0) out vec4 color;
-    vec4 look(int i) { mediump vec4 v = texture(images[nonuniformEXT(i)], vec2(0)); precise vec4 w = v * v + v; return w; }"""
+    vec4 look(int i) { mediump vec4 v = texture(images[nonuniformEXT(i)], vec2(0));
+    precise vec4 w = v * v + v; return w; }"""
     after = optimized(compiled("color = look(int(gl_FragCoord.x)) + look(int(gl_FragCoord.y));", declarations, "frag"))
     assert count(after, Op.FunctionCall) == 0
     assert decorated(after, Decoration.NonUniform).count(Op.Load) == 2
