@@ -23,13 +23,24 @@ _HEAD = f"""\
 layout(constant_id = 0) const uint SPEC_UINT = 5u;
 layout(constant_id = 1) const bool SPEC_BOOL = false;
 layout(constant_id = 2) const int SPEC_INT = -3;
-const uint SPEC_DERIVED = SPEC_UINT * 3u + uint(SPEC_INT);
+uint spec_uint = SPEC_BOOL ? SPEC_UINT * 3u + uint(SPEC_INT) : SPEC_UINT;
+ivec2 spec_ints = ivec2(SPEC_INT, SPEC_INT >> 1);
+bool spec_bool = SPEC_BOOL;
 layout(binding = 0) buffer Words {{ uint words[{LANES}][{WORDS}]; uint hashes[{LANES}]; uint total; }};
 layout(binding = 2) uniform Given {{ uvec4 numbers[2]; ivec4 signs; }} given;
 layout(binding = 3) uniform utexture2D picture;
 layout(binding = 4) uniform sampler nearest;
 uint lane;
 uint hash;"""
+# glslang and lavapipe both get some OpSpecConstantOps on composites wrong, so random expressions use copies of the
+# specialization constants, and only these conditions use the constants themselves.
+_SPECIALIZED = [
+    "SPEC_BOOL",
+    "!SPEC_BOOL",
+    "SPEC_UINT % 2u == 0u",
+    "SPEC_BOOL && SPEC_INT > 0",
+    "SPEC_BOOL || hash > 99u",
+]
 _MATRICES = [matrix(columns, rows) for columns in (2, 3) for rows in (2, 3)]
 
 
@@ -78,10 +89,9 @@ class Generator(Expressions):
         self.say("layout(binding = 1) buffer State { Stored state[]; };")
         self.say(f"const {table} TABLE = {self.literal(table)};")
         read_only = {
-            "SPEC_UINT": UINT,
-            "SPEC_BOOL": BOOL,
-            "SPEC_INT": INT,
-            "SPEC_DERIVED": UINT,
+            "spec_uint": UINT,
+            "spec_ints": vector("int", 2),
+            "spec_bool": BOOL,
             "TABLE": table,
             "given.numbers": array(vector("uint", 4), 2),
             "given.signs": vector("int", 4),
@@ -186,7 +196,8 @@ class Generator(Expressions):
     def branch(self, depth):
         hint = self.rng.choice(["", "", "", "[[flatten]] ", "[[dont_flatten]] "])
         has_else = self.chance(0.5)
-        with self.block(f"{hint}if ({self.value(BOOL, self.rng.randint(0, 2))})", "} else" if has_else else "}"):
+        condition = self.rng.choice(_SPECIALIZED) if self.chance(0.15) else self.value(BOOL, self.rng.randint(0, 2))
+        with self.block(f"{hint}if ({condition})", "} else" if has_else else "}"):
             self.body(depth)
         if has_else:
             with self.block(""):
