@@ -11,10 +11,12 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 sys.path.insert(0, str(Path(__file__).parent))
+from scripts.codegen.rules import render_rules
 from scripts.codegen.tables import render_header
 
 SOURCES = Path("src")
 PACK_READER = Path("spvfast/pack/spvpack.h")
+VALIDATOR = SOURCES / "spvfast/_native/validate"
 GENERATED = Path("build/include")
 DIRECTIVES = {
     "language_level": 3,
@@ -58,6 +60,7 @@ def extensions() -> list[Extension]:
     grammar = json.loads(Path("spvfast/grammar/grammar.json").read_bytes())
     headers = {
         "tables": [write_generated("spirv_grammar.h", render_header(grammar))],
+        "validator": [write_generated("validation_rules.h", render_rules(grammar, VALIDATOR))],
         "codec": [PACK_READER.as_posix()],
     }
     sources = [

@@ -10,6 +10,7 @@ from ._support.lazy import lazy_names as _lazy_names
 from .errors import (
     AssemblyError,
     Error,
+    InvalidModuleError,
     LimitError,
     LinkError,
     PackError,
@@ -24,7 +25,7 @@ __version__ = "0.1.0"
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import backend, enums, frontend, grammar, ir, pack, passes, reflection, structure
+    from . import backend, enums, frontend, grammar, ir, pack, passes, reflection, structure, validation
     from ._trim_stages import trim_stages
     from ._variants import variants
     from .builder import Builder
@@ -35,11 +36,23 @@ if TYPE_CHECKING:
     from .pipeline import Pipeline
     from .reflection import reflect
     from .text import assemble, disassemble
+    from .validation import diagnose, validate
 else:
     __getattr__, __dir__ = _lazy_names(
         __name__,
         {
-            "": ["backend", "enums", "frontend", "grammar", "ir", "pack", "passes", "reflection", "structure"],
+            "": [
+                "backend",
+                "enums",
+                "frontend",
+                "grammar",
+                "ir",
+                "pack",
+                "passes",
+                "reflection",
+                "structure",
+                "validation",
+            ],
             "spvfast._trim_stages": ["trim_stages"],
             "spvfast._variants": ["variants"],
             "spvfast.builder": ["Builder"],
@@ -50,6 +63,7 @@ else:
             "spvfast.pipeline": ["Pipeline"],
             "spvfast.reflection": ["reflect"],
             "spvfast.text": ["assemble", "disassemble"],
+            "spvfast.validation": ["diagnose", "validate"],
         },
     )
 del TYPE_CHECKING
@@ -62,6 +76,7 @@ __all__ = [
     "Error",
     "Id",
     "Instruction",
+    "InvalidModuleError",
     "LimitError",
     "LinkError",
     "Module",
@@ -72,6 +87,7 @@ __all__ = [
     "ValidationError",
     "assemble",
     "backend",
+    "diagnose",
     "disassemble",
     "enums",
     "frontend",
@@ -86,6 +102,8 @@ __all__ = [
     "reflection",
     "structure",
     "trim_stages",
+    "validate",
+    "validation",
     "variants",
 ]
 __all__ += _ENUM_NAMES

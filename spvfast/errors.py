@@ -1,8 +1,13 @@
 """The errors that spvfast raises. Each says where, what was found and what was needed."""
 
+TYPE_CHECKING = False  # Importing `typing` would slow every start.
+if TYPE_CHECKING:
+    from .validation import Finding
+
 __all__ = [
     "AssemblyError",
     "Error",
+    "InvalidModuleError",
     "LimitError",
     "LinkError",
     "PackError",
@@ -59,3 +64,17 @@ class LinkError(Error):
 
 class ValidationError(Error):
     """The module, or the change asked of it, breaks a rule."""
+
+
+class InvalidModuleError(ValidationError):
+    """The validator refuses the module. ``rule`` and ``offset`` are those of the first error among ``findings``."""
+
+    def __init__(self, message: str, rule: str = "", offset: int = 0, findings: "tuple[Finding, ...]" = ()) -> None:
+        super().__init__(message, rule, offset, findings)
+        self.message = message
+        self.rule = rule
+        self.offset = offset
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return self.message

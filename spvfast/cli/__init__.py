@@ -17,6 +17,7 @@ __all__ = ["main"]
 # Name: (module, summary)
 _COMMANDS = {
     "opt": ("_opt", "run passes on a module or on a tree of them"),
+    "val": ("_val", "check that modules are valid"),
     "link": ("_link", "link modules into one"),
     "split": ("_split", "write a module for each entry point"),
     "pack": ("_pack", "put many modules into one small file"),

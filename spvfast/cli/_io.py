@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from .._support.files import read_file, read_stream, write_file, write_stream
 from .._support.terminal import printable
-from ..errors import Error
+from ..errors import Error, InvalidModuleError
 from ..module import Module
 
 TYPE_CHECKING = False
@@ -90,6 +90,10 @@ def complain(error: BaseException, path: str | None = None) -> None:
         tell(error.strerror, error.filename or path)
     elif hasattr(error, "excerpt"):  # It starts with its file, line and column, as editors expect, and is safe to show.
         write_error(f"{error}\n")
+    elif isinstance(error, InvalidModuleError):  # Its further lines show the instruction, and are safe to show.
+        first, *rest = str(error).split("\n")
+        tell(first, getattr(error, "input_path", path))
+        write_error("".join(f"{line}\n" for line in rest))
     else:
         tell(str(error) or "out of memory", getattr(error, "input_path", path))
 

@@ -8,20 +8,9 @@ from ._io import UsageError
 from ._optimizer_flags import RECIPES, STAGE_FLAGS, nearest_feature, respell
 from ._pass_flags import PASS_FLAGS, add_pass_options
 from ._rewrite import Rewrite
+from ._validator_flags import add_validator_flags
 
 __all__ = ["add_arguments", "explain_unknown", "respell", "run"]
-
-# spirv-opt's settings for its validator. We run none, so scripts that pass them need no change.
-_VALIDATOR_FLAGS = (
-    "--skip-validation",
-    "--relax-block-layout",
-    "--relax-logical-pointer",
-    "--relax-struct-store",
-    "--scalar-block-layout",
-    "--skip-block-layout",
-    "--uniform-buffer-standard-layout",
-    "--workgroup-scalar-block-layout",
-)
 
 
 class _AddPass(argparse.Action):
@@ -34,8 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file_arguments(parser, default="standard output")
     parser.add_argument("--format", choices=["spv", "c"], default="spv", help="'c' writes a C array")
     parser.add_argument("--symbol", metavar="NAME", help="the C array's name; default: {name}_spv, after the input")
-    parser.add_argument("--target-env", help=argparse.SUPPRESS)
-    parser.add_argument(*_VALIDATOR_FLAGS, action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--validate", action="store_true", help="validate the input and the output")
+    parser.add_argument("--validate-after-all", action="store_true", help="also validate after each pass")
+    # spirv-opt validates unless it is told this. We do only when asked, so scripts that pass it need no change.
+    parser.add_argument("--skip-validation", action="store_true", help=argparse.SUPPRESS)
+    add_validator_flags(parser, in_full=False)
     group = parser.add_argument_group(
         "passes, run in the order given",
         "The flags of the passes in spirv-opt's -O and -Os work too, as does -Oconfig=FILE.",

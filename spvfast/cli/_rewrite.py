@@ -12,6 +12,7 @@ from ._batch import Job, Outcome, Product, Source, is_batch
 from ._io import load_input
 from ._optimizer_flags import is_optimizer_flag, optimizer_for
 from ._pass_flags import PASS_FLAGS
+from ._validator_flags import validation_of
 
 if TYPE_CHECKING:
     from ._missing_keys import Watch
@@ -94,7 +95,8 @@ class Rewrite(Job):
 
 
 def _legs(arguments: argparse.Namespace) -> list[_Leg]:
-    legs = [_Leg(None, [])]
+    validates = arguments.validate or arguments.validate_after_all
+    legs = [_Leg(None, [validation_of("the input", arguments)] if validates else [])]
     for flag, run in groupby(arguments.passes, key=lambda given: "-O" if is_optimizer_flag(given[0]) else given[0]):
         if flag == "-O":
             legs[-1].passes.append(optimizer_for([each for each, _ in run], arguments))
@@ -107,4 +109,8 @@ def _legs(arguments: argparse.Namespace) -> list[_Leg]:
             if watch := watch_for(flag, values, arguments.stage):
                 legs.append(_Leg(watch, []))
         legs[-1].passes.append(step)
+        if arguments.validate_after_all:
+            legs[-1].passes.append(validation_of(f"the result of {flag}", arguments))
+    if validates and arguments.passes and not arguments.validate_after_all:
+        legs[-1].passes.append(validation_of("the output", arguments))
     return legs

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .._native.passes.entry_points import RenameEntryPoint
     from .._native.passes.renumber import CanonicalizeIds, CompactIds, RemapIds
     from .._native.passes.strip import StripDebug, StripNonSemantic
+    from .._native.validate.validator import Validate
     from ._optimize import Optimize
     from ._rebind import Rebind
     from ._relocate import Relocate
@@ -27,6 +28,7 @@ else:
             "spvfast._native.passes.renumber": ["CanonicalizeIds", "CompactIds", "RemapIds"],
             "spvfast._native.passes.strip": ["StripDebug", "StripNonSemantic"],
             "spvfast.passes._optimize": ["Optimize"],
+            "spvfast._native.validate.validator": ["Validate"],
             "spvfast.passes._rebind": ["Rebind"],
             "spvfast.passes._relocate": ["Relocate"],
             "spvfast.passes._specialize": ["Specialize"],
@@ -52,4 +54,5 @@ __all__ = [
     "StripDebug",
     "StripNonSemantic",
     "TrimCapabilities",
+    "Validate",
 ]

@@ -7,6 +7,7 @@ import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
 from spvfast._native.optimize.optimizer import RoundTrip
+from spvfast._validation.settings import SWITCHES
 
 from . import corpus
 from .tools import ROOT
@@ -32,6 +33,7 @@ PASSES = [
     passes.Optimize(),
     passes.Optimize("size", False, False, False),
     RoundTrip(),
+    spvfast.Pipeline(passes.StripDebug(), passes.Validate("vulkan1.3")),
     passes.ExtractEntryPoint("main", rename="other"),
     passes.RenameEntryPoint("main", "a_longer_name"),
     spvfast.Pipeline(passes.StripDebug(), passes.CompactIds()),
@@ -79,6 +81,14 @@ def run_trimming(module):
             check(spvfast.trim_stages([module, neighbour], compact_locations=True)[0])
 
 
+def run_validator(module):
+    """The high half of the generator's word picks the options."""
+    options = dict.fromkeys([name for bit, name in enumerate(SWITCHES) if module.generator >> 16 + bit & 1], True)
+    for env in ("spv1.6", "vulkan1.3", "vulkan1.0", "opencl2.2"):
+        for finding in spvfast.diagnose(module, env, **options)[:5]:
+            str(finding)
+
+
 def run_edit(module):
     editor = module.edit()
     editor.constant(editor.type_int(32, 0), 7)
@@ -92,6 +102,7 @@ def binary(data):
     with refusals:
         module = spvfast.loads(data)
         assert_same_by_shapes_and_by_grammar(module.to_bytes())
+        run_validator(module)
         for rewrite in PASSES:
             with refusals:
                 check(rewrite(module))

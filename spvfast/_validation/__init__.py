@@ -1,0 +1,1 @@
+"""What the native validator needs from Python: its settings, and words for its findings."""
