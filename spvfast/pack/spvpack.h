@@ -36,6 +36,9 @@
 #define SPVPACK_REALLOC realloc
 #define SPVPACK_FREE free
 #endif
+#ifndef SPVPACK_SPARE_ITEMS
+#define SPVPACK_SPARE_ITEMS(count) ((count) / 2 + 256) /* The room that a growing array gets beyond its need. */
+#endif
 
 #define SPVPACK_MAGIC "\x89SPVPK\r\n"
 
@@ -137,7 +140,7 @@ static inline spvpack_cursor spvpack_range(spvpack_cursor whole, size_t offset, 
 /* Make an array hold at least `count` items. It returns NULL, and keeps the array, if memory runs out. */
 static inline void *spvpack_grow(void *items, size_t *capacity, size_t count, size_t item_size) {
     if (count > SIZE_MAX / 4 / item_size) return NULL;
-    count += count / 2 + 256;
+    count += SPVPACK_SPARE_ITEMS(count);
     items = SPVPACK_REALLOC(items, count * item_size);
     if (items) *capacity = count;
     return items;
@@ -285,7 +288,8 @@ static inline uint32_t spvpack_resolve_result(spvpack_model *model, uint32_t cod
 }
 
 /* The slot of the type that a rule predicts from the first two id operands, or 0. */
-static inline uint32_t spvpack_predict_type(const spvpack_model *model, uint32_t rule, uint32_t first, uint32_t second) {
+static inline uint32_t spvpack_predict_type(const spvpack_model *model, uint32_t rule, uint32_t first,
+                                            uint32_t second) {
     uint32_t type = model->ids[rule == SPVPACK_SECOND_TYPE ? second : first].type;
     return rule == SPVPACK_INNER_TYPE ? model->ids[type].inner : type;
 }
@@ -368,8 +372,8 @@ static inline spvpack_status spvpack_read_header(spvpack *pack, const void *byte
     pack->index = spvpack_part(&in, index_size);
     pack->shared_frame = spvpack_part(&in, shared_size);
     pack->body = in;
-    /* An entry takes at least four bytes. */
-    return in.failed || !pack->version || pack->is_solid > 1 || pack->count > index_size / 4 ? SPVPACK_DAMAGED : SPVPACK_OK;
+    if (in.failed || !pack->version || pack->is_solid > 1) return SPVPACK_DAMAGED;
+    return pack->count > index_size / 4 ? SPVPACK_DAMAGED : SPVPACK_OK; /* An entry takes at least four bytes. */
 }
 
 /* The entries of a page of the index, ready for spvpack_next_entry. */
@@ -452,8 +456,8 @@ static inline void spvpack_read_shape(spvpack_cursor *in, spvpack_shape *shape) 
     shape->type_rule = form >> 3;
     shape->count = spvpack_varint(in);
     shape->kinds = spvpack_part(in, shape->count).next;
-    if (shape->opcode > 0xFFFF || shape->count > 0xFFFF || shape->type_rule > SPVPACK_SECOND_TYPE || (form && !shape->role))
-        spvpack_fail(in);
+    if (shape->opcode > 0xFFFF || shape->count > 0xFFFF) spvpack_fail(in);
+    if (shape->type_rule > SPVPACK_SECOND_TYPE || (form && !shape->role)) spvpack_fail(in);
 }
 
 /* The second step of opening takes the content of the shared frame, which must stay until the pack is closed. */
