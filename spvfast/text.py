@@ -27,19 +27,22 @@ def disassemble(
     offsets: bool = False,
     color: bool = False,
     handle_unknown_opcodes: bool = False,
+    comment: bool = False,
+    nested_indent: bool = False,
 ) -> str:
     """The text that spirv-dis gives, with a line end after each instruction.
 
     `friendly_names` shows ids as ``%float`` or ``%main`` instead of numbers, `indent` lines up the opcodes, `header`
     starts with the header as comments, `offsets` ends each line with its byte offset, and `color` adds terminal
-    escapes. An instruction that the grammar does not explain is an `UnsupportedError`, unless
+    escapes. `comment` adds headings and shows each id's decorations beside it, and `nested_indent` indents blocks as
+    they nest. An instruction that the grammar does not explain is an `UnsupportedError`, unless
     `handle_unknown_opcodes` has it written as ``OpUnknown``.
 
     Bytes of a string that are not UTF-8 come as lone surrogates, which `assemble` turns back.
     """
     if not isinstance(module, Module):
         raise TypeError(f"disassemble() takes a Module, not {type(module).__name__}; load() and loads() make one")
-    return module_text(module, friendly_names, indent, header, offsets, color, handle_unknown_opcodes)
+    return module_text(module, friendly_names, indent, header, offsets, color, handle_unknown_opcodes, comment, nested_indent)
 
 
 def assemble(

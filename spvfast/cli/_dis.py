@@ -23,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-indent", action="store_true", help="do not line up the opcodes")
     parser.add_argument("--no-header", action="store_true", help="leave out the header comments")
     parser.add_argument("--offsets", action="store_true", help="end each line with its byte offset")
+    parser.add_argument("--comment", action="store_true", help="add headings, and show decorations beside their ids")
+    parser.add_argument("--nested-indent", action="store_true", help="indent blocks as their control flow nests")
     parser.add_argument(
         "--color", action=argparse.BooleanOptionalAction, help="color standard output; default: if it is a terminal"
     )
@@ -62,6 +64,8 @@ class _Disassemble(Job):
             offsets=arguments.offsets,
             color=self._color,
             handle_unknown_opcodes=arguments.handle_unknown_opcodes,
+            comment=arguments.comment,
+            nested_indent=arguments.nested_indent,
         )
         if self._to_terminal:
             text = re.sub(_COLORED_STRING if self._color else _STRING, lambda string: _harmless(string[0]), text)

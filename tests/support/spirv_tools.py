@@ -8,6 +8,7 @@ from .tools import installed
 
 # spv_binary_to_text_options_t
 COLOR, INDENT, SHOW_BYTE_OFFSET, NO_HEADER, FRIENDLY_NAMES = 1 << 2, 1 << 3, 1 << 4, 1 << 5, 1 << 6
+COMMENT, NESTED_INDENT = 1 << 7, 1 << 8
 # spv_operand_type_t: id, type id, result id, memory semantics id, scope id
 ID_OPERAND_TYPES = range(1, 6)
 PRESERVE_NUMERIC_IDS = 1 << 1

@@ -4,24 +4,27 @@ from libc.stdint cimport uint32_t, uint8_t
 from libc.string cimport memcpy, memset, strcspn, strlen
 
 from spvfast._native.analysis.numbers cimport NumberForm, form_of, single_form
-from spvfast._native.base.scratch cimport Scratch
+from spvfast._native.base.scratch cimport Scratch, allocate_words, zeroed_words
 from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
 from spvfast._native.binary.encode cimport BOUND_WORD, GENERATOR_WORD, HEADER_WORDS, SCHEMA_WORD, VERSION_WORD
 from spvfast._native.binary.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_from
-from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of, own_id
+from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of, own_id, result_of
 from spvfast._native.grammar.enums cimport (
-    GENERATOR_COUNT, OPCODE_COUNT, Kind_LiteralCaseValue, Kind_LiteralContextDependentNumber,
-    Kind_LiteralExtInstInteger, Kind_LiteralFloat, Kind_LiteralInteger, Kind_LiteralSpecConstantOpInteger,
-    Kind_LiteralString, Kind_NonSemanticDebugBreak, Kind_Op, Kind_Unknown, OpCompositeExtract, OpCompositeInsert,
-    OpName, OpVectorShuffle,
+    Class_Annotation, Class_Debug, Class_TypeDeclaration, GENERATOR_COUNT, Kind_LiteralCaseValue,
+    Kind_LiteralContextDependentNumber, Kind_LiteralExtInstInteger, Kind_LiteralFloat, Kind_LiteralInteger,
+    Kind_LiteralSpecConstantOpInteger, Kind_LiteralString, Kind_NonSemanticDebugBreak, Kind_Op, Kind_Unknown,
+    OPCODE_COUNT, OpCompositeExtract, OpCompositeInsert, OpDecorate, OpDecorationGroup, OpFunction, OpLabel, OpName,
+    OpVectorShuffle,
 )
 from spvfast._native.grammar.expected cimport advance
 from spvfast._native.grammar.tables cimport (
-    ENTRIES, GENERATORS, TABLES, Category_BitEnum, Entry, find_entry, find_opcode, is_id_kind,
+    Category_BitEnum, ENTRIES, Entry, GENERATORS, TABLES, find_entry, find_opcode, is_id_kind,
 )
+from spvfast._native.grammar.traits cimport group_of, is_type, result_word
 from spvfast._native.objects.module cimport GIL_FREE_WORDS, ModuleBase, open_densely, stream_of
 from spvfast._native.text.friendly_names cimport LONGEST_NAME, name_ids
 from spvfast._native.text.name_map cimport Name
+from spvfast._native.text.nesting cimport nested_indents
 from spvfast._native.text.number_format cimport has_exact_text, put_decimal, put_hex_digits, put_literal
 from spvfast._native.text.spelling cimport OPCODE_SPELLINGS, SPELLINGS, naming_set
 from spvfast._native.text.text_buffer cimport (
@@ -53,6 +56,8 @@ cdef struct Style:
     bint offsets
     bint color
     bint handle_unknown
+    bint comment
+    bint nested_indent
 
 
 cdef struct Writer:
@@ -63,6 +68,11 @@ cdef struct Writer:
     const uint32_t* own_words
     const Name* names       # By id. NULL if a single line is wanted, which must not cost a table.
     size_t comment_column   # Of the line before; comments line up with it.
+    const uint32_t* indents     # By instruction, with `nested_indent`. Else NULL.
+    # With `comment`: the OpDecorate lines so far, as a ring for each id. Both tables hold 1 + an index, or 0.
+    uint32_t* last_decoration   # By id.
+    uint32_t* next_decoration   # By instruction.
+    uint32_t headed_groups      # A bit for each Class_ constant whose heading has been written.
     # The first operand of the instruction at hand that the grammar lacks, and its value. Kind_End if there is none.
     uint32_t unknown_kind
     uint32_t unknown_value
@@ -70,14 +80,14 @@ cdef struct Writer:
 
 def module_text(
     ModuleBase module not None, bint friendly_names, bint indent, bint header, bint offsets, bint color,
-    bint handle_unknown,
+    bint handle_unknown, bint comment, bint nested_indent,
 ):
     cdef Writer writer
     cdef Stream stream
     cdef char* end
     cdef Workspace* workspace = take_workspace()
     open_writer(&writer, &stream, module)
-    writer.style = Style(friendly_names, indent, header, offsets, color, handle_unknown)
+    writer.style = Style(friendly_names, indent, header, offsets, color, handle_unknown, comment, nested_indent)
     try:
         open_densely(&stream, module, workspace)
         if writer.stream.word_count < GIL_FREE_WORDS:
@@ -142,15 +152,45 @@ cdef char* put_module(Writer* writer, Scratch* scratch) except NULL nogil:
     cdef char* out = make_room(&writer.text, NULL, likely_size(writer) + 2 * PLAIN_WORDS * ID_SIZE)
     if writer.style.header:
         out = put_header(out, writer.own_words)
-    if not writer.style.color and not writer.style.offsets:
+    if not (writer.style.color or writer.style.offsets or writer.style.comment or writer.style.nested_indent):
         return put_plain_lines(writer, out)
+    if writer.style.nested_indent:
+        writer.indents = nested_indents(writer.stream, scratch)
+    if writer.style.comment:
+        writer.last_decoration = zeroed_words(scratch, writer.stream.id_limit)
+        writer.next_decoration = allocate_words(scratch, writer.stream.count)
     for index in range(writer.stream.count):
+        if writer.style.comment:
+            out = put_heading(writer, out, instruction_at(writer.stream, index))
+        if writer.style.nested_indent and opcode_at(writer.stream, index) == OpLabel:
+            out = put_char(out, c"\n")
         out = put_char(put_instruction(writer, out, index), c"\n")
     return out
 
 
+cdef char* put_heading(Writer* writer, char* out, const uint32_t* words) except NULL nogil:
+    """A comment stands before each function, and before the first debug instruction, decoration and type."""
+    cdef uint32_t opcode = opcode_of(words), group = group_of(opcode)
+    cdef const char* title
+    if opcode == OpFunction:
+        out = put_chars(put_chars(out, "\n"), "\n" if writer.style.nested_indent else "")
+        return put_char(put_name(writer, put_chars(put_margin(writer, out), "; Function "), words[2]), c"\n")
+    if group == Class_Debug:
+        title = "; Debug Information\n"
+    elif group == Class_Annotation and opcode != OpDecorationGroup:
+        title = "; Annotations\n"
+    elif is_type(opcode) and result_word(opcode):
+        title, group = "; Types, variables and constants\n", Class_TypeDeclaration
+    else:
+        return out
+    if writer.headed_groups >> group & 1:
+        return out
+    writer.headed_groups |= 1U << group
+    return put_chars(put_margin(writer, put_char(out, c"\n")), title)
+
+
 cdef char* put_plain_lines(Writer* writer, char* out) except NULL nogil:
-    """`put_instruction` for each, without color and offsets. Most words are ids, and those need no grammar."""
+    """`put_instruction` for each, without color, comments and nesting. Most words are ids, and those need no grammar."""
     cdef const uint32_t* words = writer.stream.words + HEADER_WORDS
     cdef const uint8_t* mask = writer.stream.mask + HEADER_WORDS
     cdef const Name* names = writer.names
@@ -227,6 +267,8 @@ cdef char* put_instruction(Writer* writer, char* out, uint32_t index) except NUL
     if entry == NULL:
         return put_rest(writer, out, index, 1, line_start)
     out = put_result(writer, out, words[entry.result_at]) if entry.result_at else put_margin(writer, out)
+    if writer.indents:
+        out = put_spaces(writer, out, writer.indents[index])
     out = put_entry(writer, out, entry)
     if entry.result_at == 2:
         out = put_id(writer, out, words[1])
@@ -240,7 +282,11 @@ cdef char* put_rest(Writer* writer, char* out, uint32_t index, uint32_t at, size
     out = put_operands(writer, out, index, at, entry) if entry else note_unknown(writer, out, Kind_Op, opcode)
     if writer.unknown_kind:
         return put_unknown(writer, writer.text.start + line_start, index)
-    return put_offset(writer, out, line_start, index) if writer.style.offsets else out
+    return put_remarks(writer, out, line_start, index) if writer.style.offsets or writer.style.comment else out
+
+
+cdef inline char* put_spaces(Writer* writer, char* out, size_t count) except NULL nogil:
+    return <char*>memset(make_room(&writer.text, out, count), c" ", count) + count
 
 
 cdef inline char* put_margin(Writer* writer, char* out) except NULL nogil:
@@ -264,8 +310,12 @@ cdef inline char* put_id(Writer* writer, char* out, uint32_t id) except NULL nog
 cdef inline char* put_id_name(Writer* writer, char* out, uint32_t id) except NULL nogil:
     if writer.names == NULL:
         return put_decimal(put_char(make_room(&writer.text, out, 0), c"%"), own_id(writer.stream, id))
+    return put_name(writer, put_char(out, c"%"), id)
+
+
+cdef inline char* put_name(Writer* writer, char* out, uint32_t id) except NULL nogil:
     cdef Name name = writer.names[id]
-    return put_padded(put_char(make_room(&writer.text, out, name.length), c"%"), name.text, name.length)
+    return put_padded(make_room(&writer.text, out, name.length), name.text, name.length)
 
 
 cdef inline char* put_entry(Writer* writer, char* out, const Entry* entry) except NULL nogil:
@@ -456,16 +506,43 @@ cdef int refuse_unknown(const Writer* writer, uint32_t index) except -1 with gil
     raise UnsupportedError(f"word {writer.stream.offsets[index]}: {found}; {remedy}")
 
 
-cdef char* put_offset(Writer* writer, char* out, size_t line_start, uint32_t index) except NULL nogil:
+cdef char* put_remarks(Writer* writer, char* out, size_t line_start, uint32_t index) except NULL nogil:
+    """The comment at the end of a line: its offset, the number of the id that it names, and its result's decorations."""
+    cdef const uint32_t* words = instruction_at(writer.stream, index)
+    cdef bint is_name = writer.style.comment and opcode_of(words) == OpName
+    cdef uint32_t last = writer.last_decoration[result_of(words)] if writer.style.comment else 0, place = last
+    cdef const char* separator = ";"
+    if writer.style.comment and opcode_of(words) == OpDecorate:
+        remember_decoration(writer, words[1], index)
+    if not (writer.style.offsets or is_name or last):
+        writer.comment_column = 0
+        return out
+    out = reach_comment_column(writer, out, line_start)
+    if writer.style.offsets:
+        out = put_chars(out, "; \x1b[1;30m0x" if writer.style.color else "; 0x")
+        out, separator = end_color(writer, put_hex_digits(out, 4 * writer.stream.offsets[index], 8)), ","
+    if is_name:
+        out = put_decimal(put_chars(put_chars(out, separator), " id %"), own_id(writer.stream, words[1]))
+    while place:
+        place = writer.next_decoration[place - 1]
+        out = put_operands(writer, put_chars(out, separator), place - 1, 2, find_opcode(OpDecorate))
+        place, separator = 0 if place == last else place, ","
+    return out
+
+
+cdef inline void remember_decoration(Writer* writer, uint32_t id, uint32_t index) noexcept nogil:
+    cdef uint32_t last = writer.last_decoration[id]
+    writer.next_decoration[index] = writer.next_decoration[last - 1] if last else index + 1
+    if last:
+        writer.next_decoration[last - 1] = index + 1
+    writer.last_decoration[id] = index + 1
+
+
+cdef char* reach_comment_column(Writer* writer, char* out, size_t line_start) except NULL nogil:
     cdef size_t width = visible_width(writer.text.start + line_start, out)
     cdef size_t column = (max(width + 2, writer.comment_column, <size_t>COMMENT_COLUMN) + 3) // 4 * 4
     writer.comment_column = min(column, <size_t>LAST_SHARED_COMMENT_COLUMN)
-    out = make_room(&writer.text, out, column - width)
-    memset(out, c" ", column - width)
-    out = put_chars(out + column - width, "; ")
-    if writer.style.color:
-        out = put_chars(out, "\x1b[1;30m")
-    return end_color(writer, put_hex_digits(put_chars(out, "0x"), 4 * writer.stream.offsets[index], 8))
+    return put_spaces(writer, out, column - width)
 
 
 cdef size_t visible_width(const char* text, const char* end) noexcept nogil:
