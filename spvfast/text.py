@@ -42,7 +42,9 @@ def disassemble(
     """
     if not isinstance(module, Module):
         raise TypeError(f"disassemble() takes a Module, not {type(module).__name__}; load() and loads() make one")
-    return module_text(module, friendly_names, indent, header, offsets, color, handle_unknown_opcodes, comment, nested_indent)
+    return module_text(
+        module, friendly_names, indent, header, offsets, color, handle_unknown_opcodes, comment, nested_indent
+    )
 
 
 def assemble(

@@ -47,6 +47,8 @@ def command(capsysbinary):
         "--no-header",
         "--offsets",
         "--color",
+        "--comment",
+        "--comment --nested-indent --color --offsets",
         "--color --offsets --no-indent --raw-id",
         "--color --no-color",
         "-o -",

@@ -52,6 +52,7 @@ def check(module):
 
 
 def run_text(module):
+    spvfast.disassemble(module, handle_unknown_opcodes=True, comment=True, nested_indent=True)
     spvfast.disassemble(module, friendly_names=False)
     check(spvfast.assemble(spvfast.disassemble(module)))
 

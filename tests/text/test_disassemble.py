@@ -6,12 +6,11 @@ import spvfast
 from spvfast import Op, disassemble, loads
 from tests.support import corpus, spirv_tools
 from tests.support.instances import instances
-from tests.support.spirv_tools import FRIENDLY_NAMES, INDENT, NO_HEADER, SHOW_BYTE_OFFSET
+from tests.support.spirv_tools import COLOR, COMMENT, FRIENDLY_NAMES, INDENT, NESTED_INDENT, NO_HEADER, SHOW_BYTE_OFFSET
+from tests.support.tools import ROOT
 from tests.support.words import binary, instruction, spread_ids
 
 HANDLE_UNKNOWN = 1 << 10
-# The judge's later grammar takes their result away.
-REDEFINED = ("OpReadPipeBlockingALTERA", "OpWritePipeBlockingALTERA", "OpCompositeConstructContinuedINTEL")
 
 
 def plain(module, **options):
@@ -20,7 +19,11 @@ def plain(module, **options):
 
 @pytest.mark.parametrize(
     ("options", "flags"),
-    [({}, FRIENDLY_NAMES | INDENT), ({"friendly_names": False, "indent": False, "header": False}, NO_HEADER)],
+    [
+        ({}, FRIENDLY_NAMES | INDENT),
+        ({"friendly_names": False, "indent": False, "header": False}, NO_HEADER),
+        ({"comment": True, "nested_indent": True}, FRIENDLY_NAMES | INDENT | COMMENT | NESTED_INDENT),
+    ],
 )
 def test_the_corpus_reads_as_in_spirv_dis(options, flags):
     wrong = [
@@ -37,6 +40,7 @@ def test_cases_read_as_in_spirv_dis_with_dense_and_with_sparse_ids(name):
     for data in (dense, spread_ids(loads(dense), 1_000_003)):
         assert disassemble(loads(data)) == spirv_tools.disassemble(data, FRIENDLY_NAMES | INDENT)
         assert disassemble(loads(data), False, offsets=True) == spirv_tools.disassemble(data, INDENT | SHOW_BYTE_OFFSET)
+        assert disassemble(loads(data), False, comment=True) == spirv_tools.disassemble(data, INDENT | COMMENT)
 
 
 def test_every_opcode_enumerant_and_extended_instruction_reads_as_in_spirv_dis():
@@ -49,7 +53,7 @@ def test_every_opcode_enumerant_and_extended_instruction_reads_as_in_spirv_dis()
         except spirv_tools.Rejected:
             continue
         judged += 1
-        if text != expected and not name.startswith(REDEFINED):
+        if text != expected:
             wrong[name] = text.splitlines()[-1], expected.splitlines()[-1]
     assert wrong == {}
     assert judged > 0.97 * len(instances())
@@ -132,6 +136,24 @@ def test_unknown_instructions_read_as_in_spirv_dis(message):
     data = binary(instruction(Op.Name, 8, b"x" * 60), *UNKNOWN[message], instruction(Op.TypeVoid, 9))
     expected = spirv_tools.disassemble(data, FRIENDLY_NAMES | INDENT | SHOW_BYTE_OFFSET | HANDLE_UNKNOWN)
     assert disassemble(loads(data), offsets=True, handle_unknown_opcodes=True) == expected
+    expected = spirv_tools.disassemble(data, FRIENDLY_NAMES | INDENT | COMMENT | HANDLE_UNKNOWN)
+    assert disassemble(loads(data), comment=True, handle_unknown_opcodes=True) == expected
+
+
+def test_nesting_goes_with_the_other_options():
+    data = (ROOT / "examples" / "shaders" / "blur.comp.spv").read_bytes()
+    assert plain(loads(data), nested_indent=True) == spirv_tools.disassemble(
+        data, FRIENDLY_NAMES | NO_HEADER | NESTED_INDENT
+    )
+    expected = spirv_tools.disassemble(data, INDENT | NESTED_INDENT | COMMENT | SHOW_BYTE_OFFSET | COLOR)
+    assert disassemble(loads(data), False, offsets=True, color=True, comment=True, nested_indent=True) == expected
+
+
+def test_deep_nesting_stops_at_a_thousand_spaces():
+    blocks = [[*instruction(Op.Label, id), *instruction(Op.BranchConditional, 1, id + 1, 3)] for id in range(3, 2000)]
+    text = plain(loads(binary(instruction(Op.Function, 1, 2, 0, 1), *blocks)), nested_indent=True)
+    indents = [len(spaces) for spaces in re.findall(r"= ( *)OpLabel", text)]
+    assert indents == [min(4 * depth, 1000) for depth in range(len(blocks))]
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ cdef char* put_heading(Writer* writer, char* out, const uint32_t* words) except 
 
 
 cdef char* put_plain_lines(Writer* writer, char* out) except NULL nogil:
-    """`put_instruction` for each, without color, comments and nesting. Most words are ids, and those need no grammar."""
+    """`put_instruction` for each, with no color, comment or nesting. Most words are ids, and those need no grammar."""
     cdef const uint32_t* words = writer.stream.words + HEADER_WORDS
     cdef const uint8_t* mask = writer.stream.mask + HEADER_WORDS
     cdef const Name* names = writer.names
@@ -507,7 +507,7 @@ cdef int refuse_unknown(const Writer* writer, uint32_t index) except -1 with gil
 
 
 cdef char* put_remarks(Writer* writer, char* out, size_t line_start, uint32_t index) except NULL nogil:
-    """The comment at the end of a line: its offset, the number of the id that it names, and its result's decorations."""
+    """The comment at the end of a line: its offset, the id that it names, and its result's decorations."""
     cdef const uint32_t* words = instruction_at(writer.stream, index)
     cdef bint is_name = writer.style.comment and opcode_of(words) == OpName
     cdef uint32_t last = writer.last_decoration[result_of(words)] if writer.style.comment else 0, place = last
