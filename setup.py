@@ -21,6 +21,7 @@ GENERATED = Path("build/include")
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
+    "freethreading_compatible": True,
     # Plain built-in functions, whose signatures `inspect` and stubtest can read.
     "binding": False,
     "embedsignature": True,

@@ -1,4 +1,4 @@
-"""`pytest bench` times spvfast and its peer in turns, and ends with the table of ratios."""
+"""`pytest bench` times spvfast and its peer in turns, and ends with the table of ratios. A missed target fails it."""
 
 import gc
 import time
@@ -89,6 +89,12 @@ def growth(best_times):
 def report():
     """Add a figure that is not a ratio of times."""
     return lambda job, figure, target="", met=True: ROWS.append(Row(job, figure, target, met))
+
+
+def pytest_sessionfinish(session):
+    """A target that is missed fails the run."""
+    if session.exitstatus == pytest.ExitCode.OK and not all(row.met for row in ROWS):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_terminal_summary(terminalreporter):

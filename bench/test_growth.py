@@ -5,8 +5,8 @@ from functools import cache, partial
 
 import pytest
 
-from bench import shapes
-from bench.operations import OPERATIONS, SLOW_OPERATIONS
+from tests.support import shapes
+from tests.support.operations import OPERATIONS, SLOW_OPERATIONS
 from tests.support.tools import run_python
 from tests.support.words import binary, instruction
 
@@ -66,7 +66,7 @@ def file(request, tmp_path_factory):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("name", BOUNDED)
 def test_memory(report, file, name):
-    result = run_python("-m", "bench.operations", name, file, check=True)
+    result = run_python("-m", "tests.support.operations", name, file, check=True)
     size, most = file.stat().st_size, OPERATIONS[name].memory
     taken = max(int(result.stdout) - MEGABYTE, 0) / size
     report(f"{name}, memory, {file.name}", f"1 MB + {taken:.2f}x the module", f"<= {most}x", taken <= most)
@@ -78,7 +78,7 @@ def test_memory_that_need_only_be_linear(report, tmp_path, name):
     def taken(megabytes):
         given = (OPERATIONS | SLOW_OPERATIONS)[name].prepare(ordinary(megabytes))
         (tmp_path / "input").write_bytes(given.encode() if isinstance(given, str) else given)
-        return int(run_python("-m", "bench.operations", name, tmp_path / "input", check=True).stdout)
+        return int(run_python("-m", "tests.support.operations", name, tmp_path / "input", check=True).stdout)
 
     small, large = taken(1), taken(10)
     figure = f"{large / small:.3g}x ({large / MEGABYTE:.0f} MB against {small / MEGABYTE:.0f} MB)"

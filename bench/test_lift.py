@@ -3,9 +3,8 @@
 import pytest
 
 import spvfast
-from bench import shapes
 from spvfast import backend, frontend
-from tests.support import spirv_tools
+from tests.support import shapes, spirv_tools
 from tests.support.shaders import PRODUCERS, vulkan_shaders
 from tests.support.tools import compile_glsl
 

@@ -3,9 +3,8 @@ from ctypes import POINTER, byref
 import pytest
 
 import spvfast
-from bench import shapes
 from bench.conftest import select
-from tests.support import corpus, spirv_tools
+from tests.support import corpus, shapes, spirv_tools
 from tests.support.spirv_tools import FRIENDLY_NAMES, INDENT, PRESERVE_NUMERIC_IDS, Words
 
 

@@ -20,7 +20,7 @@ from .errors import (
 )
 from .module import Id, Instruction, Module, load, loads
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Type checkers read these imports; at run time each name loads on first use.
 TYPE_CHECKING = False

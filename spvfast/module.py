@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, BinaryIO
 
-    from ._constants._evaluation import Evaluator, PythonValue
+    from ._constants import Evaluator, PythonValue
     from ._support.files import Path
     from .editor import Editor
     from .enums import Decoration
@@ -72,7 +72,7 @@ class Module(ModuleBase):
 
         Anything that has no known value is a `ValidationError`.
         """
-        from ._constants._evaluation import Evaluator
+        from ._constants import Evaluator
 
         self._known_constants = self._known_constants or Evaluator(self)
         return self._known_constants.value(id)

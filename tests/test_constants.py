@@ -2,7 +2,7 @@ import pytest
 
 import spvfast
 from spvfast import Op
-from spvfast._constants._evaluation import Evaluator
+from spvfast._constants import Evaluator
 from tests.support import words
 
 TYPES = """

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -30,6 +31,13 @@ def program_of(page):
     return "\n".join(parts)
 
 
+def outputs_of(page):
+    """A text block that directly follows code shows what that prints. A line of three dots leaves something out."""
+    for before, block in pairwise(BLOCK.finditer(page.read_text(encoding="utf-8"))):
+        if before[1] in ("python", "sh") and block[1] == "text" and block.start() - before.end() <= 2:
+            yield from re.split(r"^ *\.\.\.\n", block[2], flags=re.MULTILINE)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_blocks_run(page, tmp_path):
     program = program_of(page)
@@ -47,6 +55,8 @@ def test_code_blocks_run(page, tmp_path):
     environment["PATH"] = os.pathsep.join(map(str, folders))
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True)
     assert result.returncode == 0, result.stderr.decode(errors="replace")
+    for shown in outputs_of(page):
+        assert shown in (result.stdout + result.stderr).decode(errors="replace")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

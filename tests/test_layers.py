@@ -20,6 +20,11 @@ def test_native_code_uses_only_its_own_layer_and_lower_ones():
         assert max(map(NATIVE_LAYERS.index, used), default=0) <= NATIVE_LAYERS.index(source.parent.name), source
 
 
+def test_the_tests_do_not_import_the_benchmarks():
+    sources = sorted((ROOT / "tests").rglob("*.py"))
+    assert [path for path in sources if re.search(r"^\s*(from|import) bench\b", path.read_text("utf-8"), re.M)] == []
+
+
 def imports_at_run_time(node):
     if isinstance(node, ast.ImportFrom):
         yield "." * node.level + (node.module or "")

@@ -20,7 +20,7 @@ mallinfo.restype = Heap
 in_use = lambda: mallinfo().used + mallinfo().mapped
 """
 HELD = """
-from bench import shapes
+from tests.support import shapes
 from tests.support.words import spread_ids
 
 sample = spvfast.load("examples/shaders/blur.comp.spv")
@@ -50,7 +50,7 @@ for name, make in MAKERS.items():
 """
 FREED = """
 import spvfast, sys
-from bench.operations import resident
+from tests.support.operations import resident
 
 before = resident("VmRSS")
 blocks = [bytes([n]) * 2_000_000 for n in range(100)]

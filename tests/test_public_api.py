@@ -141,5 +141,24 @@ def test_the_public_api_is_the_pinned_one():
     assert present - pinned == set(), "these are new: make them private, or pin them"
 
 
+def explained_names(owner, path):
+    """Each public class, function, method and property, with whether it has a docstring of its own making."""
+    names = owner.__all__ if inspect.ismodule(owner) else [name for name in dir(owner) if name[0] != "_"]
+    for name in names:
+        value = getattr(owner, name) if inspect.ismodule(owner) else inspect.getattr_static(owner, name, None)
+        is_ours = str(getattr(value, "__module__", "")).startswith("spvfast") and value.__module__ not in GENERATED
+        if inspect.ismodule(value) or (inspect.isclass(value) and is_ours and inspect.ismodule(owner)):
+            yield from explained_names(value, f"{path}.{name}")
+        if isinstance(value, property) or (is_ours and (inspect.isclass(value) or inspect.isroutine(value))):
+            text = inspect.getdoc(getattr(owner, name) if inspect.isfunction(value) else value) or f"{name}("
+            yield f"{path}.{name}", not text.startswith(f"{name}(")
+
+
+def test_the_reference_explains_each_public_name():
+    names = dict(explained_names(spvfast, "spvfast"))
+    assert len(names) > 500
+    assert [name for name, is_explained in names.items() if not is_explained] == []
+
+
 if __name__ == "__main__":
     PINNED.write_text("\n".join(public_api()) + "\n")

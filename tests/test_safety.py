@@ -105,8 +105,8 @@ def test_a_million_calls_leak_nothing():
 
 STARVE = """
 import resource, spvfast
-from bench import shapes
-from bench.operations import OPERATIONS, resident
+from tests.support import shapes
+from tests.support.operations import OPERATIONS, resident
 
 data = shapes.ordinary(4_000_000)
 for name, operation in OPERATIONS.items():

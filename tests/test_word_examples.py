@@ -9,9 +9,10 @@ import spvfast
 from examples.build_compute_shader import build
 from examples.count_calls import count_calls
 from examples.count_opcodes import count_opcodes
+from examples.divide_by_multiplying import divide_by_multiplying
 from spvfast import ExecutionModel, Op
 from tests.support import corpus, spirv_tools
-from tests.support.tools import ROOT
+from tests.support.tools import ROOT, compile_glsl
 from tests.support.vulkan import run_compute
 
 EXAMPLES = ROOT / "examples"
@@ -29,6 +30,13 @@ def test_opcode_counts_agree_with_the_disassembly():
 def test_the_built_shader_takes_square_roots():
     roots = np.arange(70, dtype=np.float32)
     assert np.allclose(run_compute(build(), {0: roots**2}, groups=2)[0], roots)
+
+
+def test_only_exact_divisions_become_multiplications():
+    source = "#version 450\nlayout(binding = 0) buffer B { float x[2]; }; void main() { x[0] /= -8.0; x[1] /= 3.0; }"
+    module = divide_by_multiplying(spvfast.loads(compile_glsl(source)))
+    assert (len(module.find(Op.FMul)), len(module.find(Op.FDiv))) == (1, 1)
+    assert np.allclose(run_compute(module, {0: np.float32([4, 6])})[0], [-0.5, 2])
 
 
 def test_the_counters_count(assemble):

@@ -1,24 +1,7 @@
-"""The values of constants and specialization constants, which passes and reflection share."""
+"""What Python knows of constants and specialization constants. Their values come from the native analysis."""
 
-from .._support.wording import listing
-from ._evaluator import Constants, PythonValue
-from ._scalar_operations import DIVISIONS, NoValue
-from ._spec_constants import BitPattern, SpecConstant, SpecConstants
-from ._table import BOOL, Table, bits_of, words_of
-from ._values import Value
+from ._evaluator import Evaluator, PythonValue
+from ._spec_constants import SpecConstant, SpecConstants
+from ._table import Table
 
-__all__ = [
-    "BOOL",
-    "DIVISIONS",
-    "BitPattern",
-    "Constants",
-    "NoValue",
-    "PythonValue",
-    "SpecConstant",
-    "SpecConstants",
-    "Table",
-    "Value",
-    "bits_of",
-    "listing",
-    "words_of",
-]
+__all__ = ["Evaluator", "PythonValue", "SpecConstant", "SpecConstants", "Table"]

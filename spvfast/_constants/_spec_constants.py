@@ -5,15 +5,11 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .._support.numbers import NumberType
+from .._support.numbers import BitPattern, NumberType
 from .._support.wording import listing
 from ..enums import Op
 from ..errors import UnsupportedError, ValidationError
 from ._table import BOOL, Table, bits_of
-
-
-class BitPattern(int):
-    """A value written in hexadecimal, in which the top bit of a signed type is the sign."""
 
 
 class SpecConstant(NamedTuple):

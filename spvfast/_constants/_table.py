@@ -76,9 +76,3 @@ def _scalar_type(row: list[int]) -> NumberType | None:
 def bits_of(words: list[int], scalar: NumberType) -> int:
     """The bits of a literal, without its sign extension."""
     return sum(word << 32 * place for place, word in enumerate(words[:2])) & (1 << scalar.width) - 1
-
-
-def words_of(bits: int, scalar: NumberType) -> list[int]:
-    """The reverse of `bits_of`."""
-    extended = int(scalar.decode(bits)) if scalar.kind == "int" else bits
-    return [extended >> shift & 0xFFFFFFFF for shift in range(0, scalar.width, 32)]

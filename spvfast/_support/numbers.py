@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from typing import Literal
 
 
+class BitPattern(int):
+    """A value written in hexadecimal, in which the top bit of a signed type is the sign."""
+
+
 class _FloatFormat(NamedTuple):
     name: str
     exponent_bits: int

@@ -49,7 +49,7 @@ def _key(text: str) -> Any:
 
 
 def _literal(text: str) -> object:
-    from .._constants import BitPattern
+    from .._support.numbers import BitPattern
 
     if text.lower() in ("true", "false"):
         return text.lower() == "true"

@@ -1,10 +1,12 @@
 """The job of `spvfast opt`: run the passes, and write a binary or a C array."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Callable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._support.named_tuple import NamedTuple
 from ..errors import Error
 from ..module import Module
 from ..pipeline import Pipeline
@@ -14,14 +16,17 @@ from ._optimizer_flags import is_optimizer_flag, optimizer_for
 from ._pass_flags import PASS_FLAGS
 from ._validator_flags import validation_of
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ._missing_keys import Watch
 
 
 class _Leg(NamedTuple):
     """Passes that run as one chain. The `watch` sees each module as the first of them gets it."""
 
-    watch: "Watch | None"
+    watch: Watch | None
     passes: list[Callable[[Module], Module]]
 
 

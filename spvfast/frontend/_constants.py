@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import ir
-from .._constants._evaluation import Evaluator
+from .._constants import Evaluator
 from ..enums import Decoration, Op
 from ..errors import LimitError
 from ._errors import Malformed, unsupported, unsupported_member

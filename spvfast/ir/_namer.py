@@ -77,84 +77,114 @@ class NameKey:
 
 @dataclass(frozen=True, slots=True)
 class _Constant(NameKey):
+    """A constant of the module."""
+
     constant: Handle[_module.Constant]
 
 
 @dataclass(frozen=True, slots=True)
 class _Override(NameKey):
+    """An override."""
+
     override: Handle[_module.Override]
 
 
 @dataclass(frozen=True, slots=True)
 class _GlobalVariable(NameKey):
+    """A global variable."""
+
     variable: Handle[_module.GlobalVariable]
 
 
 @dataclass(frozen=True, slots=True)
 class _Type(NameKey):
+    """A type."""
+
     ty: _types.Type
 
 
 @dataclass(frozen=True, slots=True)
 class _StructMember(NameKey):
+    """A member of a struct, by its position."""
+
     ty: _types.Type
     index: int
 
 
 @dataclass(frozen=True, slots=True)
 class _Function(NameKey):
+    """A function."""
+
     function: Handle[_module.Function]
 
 
 @dataclass(frozen=True, slots=True)
 class _FunctionArgument(NameKey):
+    """An argument of a function, by its position."""
+
     function: Handle[_module.Function]
     index: int
 
 
 @dataclass(frozen=True, slots=True)
 class _FunctionLocal(NameKey):
+    """A local variable of a function."""
+
     function: Handle[_module.Function]
     local: Handle[_module.LocalVariable]
 
 
 @dataclass(frozen=True, slots=True)
 class _FunctionOobLocal(NameKey):
+    """The variable that a function passes to a callee in place of part of a local. There is one for each type."""
+
     function: Handle[_module.Function]
     ty: _types.Type
 
 
 @dataclass(frozen=True, slots=True)
 class _EntryPoint(NameKey):
+    """An entry point."""
+
     entry_point: int
 
 
 @dataclass(frozen=True, slots=True)
 class _EntryPointArgument(NameKey):
+    """An argument of an entry point, by its position."""
+
     entry_point: int
     index: int
 
 
 @dataclass(frozen=True, slots=True)
 class _EntryPointLocal(NameKey):
+    """A local variable of an entry point."""
+
     entry_point: int
     local: Handle[_module.LocalVariable]
 
 
 @dataclass(frozen=True, slots=True)
 class _EntryPointOobLocal(NameKey):
+    """The same as `FunctionOobLocal`, in an entry point."""
+
     entry_point: int
     ty: _types.Type
 
 
 @dataclass(frozen=True, slots=True)
 class _ExternalTextureGlobalVariable(NameKey):
+    """One part of a global that is an external texture."""
+
     variable: Handle[_module.GlobalVariable]
     part: ExternalTextureNameKey
 
 
 @dataclass(frozen=True, slots=True)
 class _ExternalTextureFunctionArgument(NameKey):
+    """One part of an argument that is an external texture."""
+
     function: Handle[_module.Function]
     index: int
     part: ExternalTextureNameKey

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from .._native.objects.module import ModuleBase
 from ..errors import ValidationError
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Literal, TypeAlias, TypeVar
+
     from ..module import Module
 
-Missing: TypeAlias = Literal["error", "ignore"]
-K = TypeVar("K")
-V = TypeVar("V")
+    Missing: TypeAlias = Literal["error", "ignore"]
+    K = TypeVar("K")
+    V = TypeVar("V")
 
 
 def ignores_missing(missing: str) -> bool:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._native.passes.interface import RebindKernel
 from .._support.numbers import word
 from .._support.wording import listing
 from ..errors import ValidationError
-from ._options import Missing, copy_mapping, ignores_missing, name_bytes
+from ._options import copy_mapping, ignores_missing, name_bytes
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
     from ..module import Module
     from ..reflection import Descriptor
+    from ._options import Missing
 
 Slot: TypeAlias = tuple[int, int]
 Key: TypeAlias = Slot | int | str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 from .._native.passes.interface import RelocateKernel
 from .._support.numbers import word
@@ -11,11 +10,15 @@ from .._support.stages import execution_model
 from .._support.wording import listing
 from ..enums import Op, StorageClass
 from ..errors import Error, LimitError, ValidationError
-from ._options import Missing, copy_mapping, ignores_missing, name_bytes
+from ._options import copy_mapping, ignores_missing, name_bytes
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..module import Module
     from ..reflection import EntryPoint, Variable
+    from ._options import Missing
 
 _TARGET_TOO_HIGH, _MOVES_UNASKED, _COLLIDES = 1, 2, 3  # `RelocationFault` in relocate.pxd.
 _SIDES = {StorageClass.Input: "input", StorageClass.Output: "output"}

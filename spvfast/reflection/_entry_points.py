@@ -81,6 +81,7 @@ class EntryPoint:
 
     @cached_property
     def execution_modes(self) -> list[Mode]:
+        """Its modes, in the module's order."""
         module = self._source.module
         declared = (instruction.operands[1:] for instruction in module._structure.modes_of(module, self.id))
         return [Mode(mode, tuple(map(self._mode_operand, operands))) for mode, *operands in declared]

@@ -34,6 +34,7 @@ class Reflection:
 
     @property
     def module(self) -> Module:
+        """The module that these facts are about."""
         return self._source.module
 
     @cached_property
@@ -53,6 +54,7 @@ class Reflection:
 
     @cached_property
     def entry_points(self) -> list[EntryPoint]:
+        """Its entry points, in the module's order."""
         return [EntryPoint(self._source, declaration) for declaration in self.module.find(Op.EntryPoint)]
 
     def entry_point(self, name: str | None = None, *, stage: int | str | Enum | None = None) -> EntryPoint:

@@ -147,10 +147,12 @@ class Descriptor(_Resource):
 
     @property
     def image_format(self) -> ImageFormat | int | None:
+        """The format that an image declares, or None for any other descriptor."""
         return image.format if (image := self.image) else None
 
     @property
     def input_attachment_index(self) -> int | None:
+        """The index of an input attachment, or None for any other descriptor."""
         index: int | None = self._source.decorations(self.id).value(Decoration.InputAttachmentIndex)
         return index
 
@@ -189,6 +191,7 @@ class Block(_Resource):
 
     @property
     def block(self) -> Struct:
+        """Its struct."""
         struct = innermost(self.type)
         if not isinstance(struct, Struct):
             raise ValidationError(f"the variable %{self.id} must hold a struct, but it holds {struct}")
@@ -196,6 +199,7 @@ class Block(_Resource):
 
     @property
     def members(self) -> tuple[Member, ...]:
+        """The members of its struct."""
         return self.block.members
 
     @property
@@ -210,10 +214,12 @@ class Block(_Resource):
 
     @property
     def offset(self) -> int:
+        """Where its lowest member starts."""
         return self.base_offset + self.block.offset
 
     @property
     def size(self) -> int:
+        """The bytes from `offset` to the end of its highest member."""
         return laid_out_size(self.block) - self.block.offset
 
     @property

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .._constants._evaluation import Evaluator
-from .._constants._table import Table
+from .._constants import Evaluator, Table
 from .._native.reflect.access import AccessGraph
 from .._native.reflect.resources import scan_resources
 from ..enums import Decoration, Op

@@ -28,6 +28,7 @@ class SpecConstant:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The numpy dtype of its value."""
         from ._dtypes import scalar_dtype
 
         return scalar_dtype(self.type)

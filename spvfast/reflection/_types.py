@@ -26,6 +26,7 @@ class Scalar:
 
     @property
     def size(self) -> int | None:
+        """Its bytes. A bool has no size."""
         return None if self.kind == "bool" else -(-self.width // 8)
 
     def __str__(self) -> str:
@@ -36,11 +37,14 @@ class Scalar:
 
 @dataclass(frozen=True, slots=True)
 class Vector:
+    """A vector of `length` scalars."""
+
     component: Scalar
     length: int
 
     @property
     def size(self) -> int | None:
+        """Its bytes, without any padding after it."""
         return self.component.size and self.component.size * self.length
 
     def __str__(self) -> str:
@@ -57,6 +61,7 @@ class Matrix:
 
     @property
     def size(self) -> None:
+        """None, since its size belongs to the member that holds it."""
         return None
 
     def __str__(self) -> str:
@@ -74,6 +79,7 @@ class Array:
 
     @property
     def size(self) -> int | None:
+        """Its stride times its length, or None without a stride."""
         return None if self.stride is None else self.stride * (self.length or 0)
 
     def __str__(self) -> str:
@@ -222,6 +228,7 @@ class Image:
 
     @property
     def size(self) -> None:
+        """None, since it is a handle."""
         return None
 
     def __str__(self) -> str:
@@ -238,6 +245,7 @@ class Opaque:
 
     @property
     def size(self) -> None:
+        """None, since it is not data."""
         return None
 
     def __str__(self) -> str:

@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import spvfast
-from bench import shapes
 from spvfast import Op, passes
-from tests.support import corpus, spirv_tools
+from tests.support import corpus, shapes, spirv_tools
 from tests.support.tools import ROOT
 from tests.support.words import assert_fresh_index, spread_ids
 

@@ -5,16 +5,16 @@ from functools import cache
 import pytest
 
 from . import spirv_tools
-from .tools import ROOT
+from .tools import ROOT, TEST_DATA
 
-FOLDER = ROOT.parent / "shared" / "corpus"
+FOLDER = TEST_DATA / "corpus"
 CASES = ROOT / "tests" / "cases"
 SMALL = 8192
 
 
 def folder():
     if not FOLDER.is_dir():
-        pytest.skip(f"the third-party corpus is not at {FOLDER}")
+        pytest.skip(f"the third-party corpus is not at {FOLDER}; scripts/fetch_test_data.py downloads it")
     return FOLDER
 
 

@@ -7,18 +7,21 @@ from spvfast import ExecutionModel, Op
 
 from . import corpus, spirv_tools
 
-# What the manifest's name for the generator holds. Three of Slang's binaries have its id in the wrong half.
-PRODUCERS = {"glslang": "Glslang", "DXC": "spiregg", "Slang": "Slang", "rust-gpu": "rspirv"}
+# The registered numbers of their generators. Three of Slang's binaries have its number in the wrong half of the word.
+PRODUCERS = {"glslang": (8, 13), "DXC": (14,), "Slang": (40,), "rust-gpu": (15,)}
 _STAGES = {ExecutionModel.Vertex, ExecutionModel.Fragment, ExecutionModel.GLCompute}
 
 
 @cache
 def vulkan_shaders(producer):
     """The bytes of each that has only vertex, fragment and compute stages, by its relative path."""
-    rows = [line.split("\t") for line in (corpus.folder() / "manifest.tsv").read_text().splitlines()]
-    generators = {row[0]: "Slang" if row[4] == "Khronos" else row[4] for row in rows}
-    made = {path: data for path, data in corpus.binaries().items() if PRODUCERS[producer] in generators[path]}
+    made = {path: data for path, data in corpus.binaries().items() if _generator(data) in PRODUCERS[producer]}
     return {path: data for path, data in made.items() if _stages(data) and _stages(data) <= _STAGES}
+
+
+def _generator(data):
+    word = int.from_bytes(data[8:12], "little")
+    return word >> 16 or word
 
 
 def _stages(data):

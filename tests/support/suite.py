@@ -5,9 +5,9 @@ from functools import cache
 
 import pytest
 
-from .tools import ROOT
+from .tools import TEST_DATA
 
-FOLDER = ROOT.parent / "shared" / "suites"
+FOLDER = TEST_DATA / "suites"
 
 
 def folder():
@@ -18,7 +18,9 @@ def folder():
 
 @cache
 def _files():
-    with tarfile.open(folder() / "validation.tar.xz") as archive:
+    if not (path := folder() / "validation.tar.xz").exists():
+        pytest.skip(f"the validation suite is not at {path}")
+    with tarfile.open(path) as archive:
         return {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
 
 

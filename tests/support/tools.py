@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(os.environ.get("SPVFAST_TOOLS", ROOT / ".tools" / "judges"))
 HEADERS = Path(os.environ.get("SPVFAST_HEADERS", ROOT / ".tools" / "headers"))
+TEST_DATA = Path(os.environ.get("SPVFAST_TEST_DATA", ROOT.parent / "shared"))
 
 # A process gets one C++ runtime. The judges need theirs, which is newer than the system's that numpy would load.
 for runtime in TOOLS.glob("lib/libstdc++.so.6"):

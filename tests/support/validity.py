@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 
 from . import corpus, spirv_tools
@@ -15,10 +16,18 @@ OPENGL = {"opengl4.0": 0, "opengl4.5": 0}
 @cache
 def modules():
     """The bytes of each corpus binary, and of each text as spirv-as assembles it, by relative path."""
-    rows = [line.split("\t") for line in (corpus.folder() / "manifest.tsv").read_text().splitlines()]
-    versions = {row[0]: row[3] for row in rows}
-    assembled = {path: spirv_tools.assemble(text, f"spv{versions[path]}") for path, text in corpus.texts().items()}
-    return corpus.binaries() | assembled
+    return corpus.binaries() | {path: _assembled(text) for path, text in corpus.texts().items()}
+
+
+def _assembled(text):
+    """For the version that it states, or else for the oldest in which it is valid."""
+    if stated := re.search(rb"; Version: (1\.\d)", text):
+        return spirv_tools.assemble(text, f"spv{stated[1].decode()}")
+    for environment in (f"spv1.{minor}" for minor in range(7)):
+        with suppress(spirv_tools.Rejected):
+            if is_valid(data := spirv_tools.assemble(text, environment), environment):
+                return data
+    return spirv_tools.assemble(text, "spv1.0")
 
 
 def assert_still_valid(before, after, label=""):

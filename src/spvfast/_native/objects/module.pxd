@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport uint32_t
 
 from spvfast._native.base.buffer cimport WordBuffer
@@ -8,6 +9,7 @@ from spvfast._native.binary.stream cimport Stream, instruction_at
 
 
 # The native half of `spvfast.Module`. Its words never change, nor does any part of its index once that is there.
+# Where Python has no GIL, the module's own lock keeps other threads from seeing an index that is half there.
 cdef class ModuleBase:
     cdef Stream held            # Only its words are always there: see the functions below.
     cdef bytes data             # Holds the words, unless `owned_words` does.
@@ -22,6 +24,7 @@ cdef class ModuleBase:
 cdef class Instruction:
     cdef ModuleBase owner
     cdef readonly uint32_t index
+    """Its position among the module's instructions."""
 
 
 cdef enum:
@@ -45,15 +48,17 @@ cdef int index_module(ModuleBase module, bint with_ids) except -1
 
 # The module's stream, in which ids can be followed. They may be sparse: see `row_of`.
 cdef inline const Stream* stream_of(ModuleBase module) except NULL:
-    if module.held.row_limit == 0:
-        index_module(module, True)
+    with cython.critical_section(module):
+        if module.held.row_limit == 0:
+            index_module(module, True)
     return &module.held
 
 
 # The same for a caller that follows no id, and so need not wait for a table of sparse ones.
 cdef inline const Stream* instructions_of(ModuleBase module) except NULL:
-    if module.held.offsets == NULL:
-        index_module(module, False)
+    with cython.critical_section(module):
+        if module.held.offsets == NULL:
+            index_module(module, False)
     return &module.held
 
 
@@ -63,7 +68,8 @@ cdef inline const uint32_t* words_of(Instruction instruction) noexcept:
 
 # A copy of the module's stream for `open_held`, which other threads cannot change by indexing the module.
 cdef inline Stream snapshot(ModuleBase module) noexcept:
-    return module.held
+    with cython.critical_section(module):
+        return module.held
 
 
 # Start work on a module. Call `index_ids` next for what stream.pxd promises to a pass.

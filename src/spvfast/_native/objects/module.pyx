@@ -93,8 +93,10 @@ cdef class ModuleBase:
     @property
     def opcodes(self):
         """Per instruction, its opcode, as a read-only ``uint32`` array."""
-        if self.opcode_array is None:
-            self.opcode_array = opcode_bytes(instructions_of(self))
+        cdef const Stream* stream = instructions_of(self)
+        with cython.critical_section(self):
+            if self.opcode_array is None:
+                self.opcode_array = opcode_bytes(stream)
         return as_array(self.opcode_array, "uint32")
 
     def to_bytes(self):
@@ -276,10 +278,11 @@ cdef class InstructionIterator:
         return self
 
     def __next__(self):
-        if self.next >= instructions_of(self.module).count:
+        cdef uint32_t index = self.next
+        if index >= instructions_of(self.module).count:
             raise StopIteration
-        self.next += 1
-        return instruction_view(self.module, self.next - 1)
+        self.next = index + 1
+        return instruction_view(self.module, index)
 
 
 @cython.final

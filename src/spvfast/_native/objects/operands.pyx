@@ -26,7 +26,7 @@ class Id(int):
 
 # Filled on first use, since loading the enums takes longer than most jobs do.
 cdef list enum_classes = [None] * Kind_Count
-cdef list opcode_members = None
+cdef list opcode_members = [None] * TABLES[Kind_Op].direct_count
 
 
 cdef object id_object(uint32_t id):
@@ -34,10 +34,12 @@ cdef object id_object(uint32_t id):
 
 
 cdef object opcode_object(uint32_t opcode):
-    global opcode_members
-    if opcode_members is None:
-        opcode_members = [enum_object(Kind_Op, number) for number in range(TABLES[Kind_Op].direct_count)]
-    return opcode_members[opcode] if opcode < TABLES[Kind_Op].direct_count else opcode
+    if opcode >= TABLES[Kind_Op].direct_count:
+        return opcode
+    member = opcode_members[opcode]
+    if member is None:
+        member = opcode_members[opcode] = enum_object(Kind_Op, opcode)
+    return member
 
 
 cdef str string_object(const char* text):

@@ -107,13 +107,14 @@ cdef class AccessGraph:
         cdef list roots = [self.node_of(function) for function in functions]
         cdef dict found = {}
         # No Python code runs from here on, so another thread never sees a search half done.
-        self.roots.count = 0
-        for root in roots:
-            put_word(self.roots, root)
-        for i in range(<size_t>find_reached(&self.reach, self.roots.words, self.roots.count)):
-            link = links_in(self.reach.found)[i]
-            if link.flags:
-                found[own_id(self.stream, link.id)] = link.flags & OWN_BITS
+        with cython.critical_section(self):
+            self.roots.count = 0
+            for root in roots:
+                put_word(self.roots, root)
+            for i in range(<size_t>find_reached(&self.reach, self.roots.words, self.roots.count)):
+                link = links_in(self.reach.found)[i]
+                if link.flags:
+                    found[own_id(self.stream, link.id)] = link.flags & OWN_BITS
         return found
 
     def access_of(self, uint32_t id):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import spvfast
-from bench import shapes
 from spvfast import backend, frontend, ir, passes
+from tests.support import shapes
 
 
 class Operation(NamedTuple):
