@@ -25,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--symbol", metavar="NAME", help="the C array's name; default: {name}_spv, after the input")
     parser.add_argument("--validate", action="store_true", help="validate the input and the output")
     parser.add_argument("--validate-after-all", action="store_true", help="also validate after each pass")
-    # spirv-opt validates unless it is told this. We do only when asked, so scripts that pass it need no change.
-    parser.add_argument("--skip-validation", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--skip-validation", action="store_true", help="-O and -Os do not validate the input")
     add_validator_flags(parser, in_full=False)
     group = parser.add_argument_group(
         "passes, run in the order given",

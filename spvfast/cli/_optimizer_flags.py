@@ -69,6 +69,12 @@ def is_optimizer_flag(flag: str) -> bool:
     return flag in RECIPES or flag in STAGE_FLAGS
 
 
+def validates_input(arguments: argparse.Namespace) -> bool:
+    """What is still to be legalized is not valid yet."""
+    flags = {flag for flag, _ in arguments.passes}
+    return bool(flags & {"-O", "-Os"}) and "--legalize-hlsl" not in flags and not arguments.skip_validation
+
+
 def nearest_feature(flag: str) -> str:
     """What to say of a flag of spirv-opt that we lack."""
     found = (feature for start, feature in _NEAREST.items() if flag.startswith(start))

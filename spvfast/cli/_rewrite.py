@@ -12,7 +12,7 @@ from ..module import Module
 from ..pipeline import Pipeline
 from ._batch import Job, Outcome, Product, Source, is_batch
 from ._io import load_input
-from ._optimizer_flags import is_optimizer_flag, optimizer_for
+from ._optimizer_flags import is_optimizer_flag, optimizer_for, validates_input
 from ._pass_flags import PASS_FLAGS
 from ._validator_flags import validation_of
 
@@ -101,10 +101,13 @@ class Rewrite(Job):
 
 def _legs(arguments: argparse.Namespace) -> list[_Leg]:
     validates = arguments.validate or arguments.validate_after_all
-    legs = [_Leg(None, [validation_of("the input", arguments)] if validates else [])]
+    legs = [_Leg(None, [validation_of("the input", arguments)] if validates or validates_input(arguments) else [])]
     for flag, run in groupby(arguments.passes, key=lambda given: "-O" if is_optimizer_flag(given[0]) else given[0]):
         if flag == "-O":
-            legs[-1].passes.append(optimizer_for([each for each, _ in run], arguments))
+            flags = [each for each, _ in run]
+            legs[-1].passes.append(optimizer_for(flags, arguments))
+            if arguments.validate_after_all:
+                legs[-1].passes.append(validation_of(f"the result of {' '.join(flags)}", arguments))
             continue
         values = [value for _, value in run]
         step = PASS_FLAGS[flag].make(values, arguments)

@@ -54,6 +54,16 @@ class Specialize(SpecializeBase):
         settings = blamed_settings(module, ids, self._values, self._ignore_missing)
         raise ValidationError(f"with {settings}, {problem}" if settings else problem)
 
+    def _compare_findings(self, original: bytes, after: Module, options: dict[str, Any]) -> None:
+        """Refuse a result that has an error which the original does not have."""
+        from ..module import loads
+        from ._blame import new_error, suspects_for
+
+        before = loads(original)
+        if finding := new_error(before, after, options):
+            problem = f"the module would not be valid: {finding.message} [{finding.rule}]"
+            self._refuse(before, suspects_for(before, finding), problem)
+
 
 class DropConstantBranches(DropConstantBranchesBase):
     """Drop every branch that ordinary constants decide."""

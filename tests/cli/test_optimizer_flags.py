@@ -86,3 +86,13 @@ def test_compile_optimises(tmp_path):
     assert main(["compile", "-O", str(tmp_path / "a.wgsl"), "-o", str(tmp_path / "a.spv")]) == 0
     spirv_tools.validate(module := spvfast.load(tmp_path / "a.spv"), "vulkan1.0")
     assert len(module.functions) == 1
+
+
+def test_the_input_is_validated_unless_that_is_turned_off(opt, tmp_path, capsys):
+    module = spvfast.loads(small_family().binary)
+    editor = module.edit()
+    editor.remove(module.find(Op.MemoryModel)[0])
+    (tmp_path / "bad.spv").write_bytes(invalid := editor.finish().to_bytes())
+    assert main(["opt", "-O", str(tmp_path / "bad.spv"), "-o", str(tmp_path / "never.spv")]) == 1
+    assert "OpMemoryModel" in capsys.readouterr().err and not (tmp_path / "never.spv").exists()
+    assert opt("-O", "--skip-validation", data=invalid).nbytes < len(invalid)

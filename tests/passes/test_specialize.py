@@ -6,7 +6,7 @@ import pytest
 import spvfast
 from spvfast import Op, ValidationError
 from spvfast.passes import Specialize
-from tests.support import spirv_tools, validity, words
+from tests.support import spirv_tools, suite, validity, words
 from tests.support.tools import compile_glsl
 from tests.support.vulkan import run_compute
 
@@ -111,20 +111,23 @@ def test_a_zero_that_is_left_to_a_later_value_is_no_error():
 def test_an_array_may_not_outgrow_its_place():
     module = shader("layout(binding = 1) buffer B { int first[N]; int last; };", "last = 1;")
     spirv_tools.validate(Specialize({0: 3}, freeze=True)(module), "vulkan1.1")
-    with pytest.raises(ValidationError, match=r"SpecId 0 .* = 5, member 0 .* runs into the member at offset 16"):
+    with pytest.raises(ValidationError, match=r"SpecId 0 .* = 5, .* offset 16, .* ends at 20"):
         Specialize({0: 5}, freeze=True)(module)
 
 
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        ("%all = OpConstantComposite %array %one %one", "has 1 elements, but .* lists 2"),
-        ("%null = OpConstantNull %array\n%second = OpCompositeExtract %uint %null 1", "needs element 1"),
+        ("%all = OpCompositeConstruct %array %one %one", "SpecId 0 = 1, .* 2 constituents, but .* needs 1"),
+        ("%none = OpUndef %array; %second = OpCompositeExtract %uint %none 1", "SpecId 0 = 1, .*index"),
     ],
 )
 def test_a_length_must_agree_with_its_uses(assemble, use, message):
-    types = "%uint = OpTypeInt 32 0\n%one = OpConstant %uint 1\n%n = OpSpecConstant %uint 2\n"
-    module = assemble(f"OpDecorate %n SpecId 0\n{types}%array = OpTypeArray %uint %n\n{use}")
+    text = f"""OpCapability Shader; OpCapability Linkage; OpMemoryModel Logical GLSL450; OpDecorate %n SpecId 0
+    %uint = OpTypeInt 32 0; %one = OpConstant %uint 1; %n = OpSpecConstant %uint 2; %array = OpTypeArray %uint %n
+    %type = OpTypeFunction %uint; %f = OpFunction %uint None %type; %l = OpLabel; {use}; OpReturnValue %one"""
+    module = assemble(f"{text}; OpFunctionEnd".replace(";", "\n"))
+    spirv_tools.validate(Specialize({0: 2}, freeze=True)(module))
     with pytest.raises(ValidationError, match=message):
         Specialize({0: 1}, freeze=True)(module)
 
@@ -207,3 +210,50 @@ def test_new_values_for_the_corpus(freeze):
         changed += after != module
         validity.assert_still_valid(data, after, name)
     assert changed > 70
+
+
+@pytest.mark.parametrize(
+    ("name", "blamed"),
+    [
+        ("array-stride-id-zero", "SpecId 0"),
+        ("barrier-semantics", "SpecId 0"),
+        ("constant-data-length", "SpecId"),
+        ("derivative-group-size", "SpecId 0.* SpecId 1"),
+        ("tensor-rank-zero", "SpecId 0"),
+    ],
+)
+def test_freezing_never_gives_an_invalid_module(case, name, blamed):
+    with pytest.raises(ValidationError, match=f"^with {blamed}"):
+        Specialize(freeze="all")(case(f"freeze-{name}"))
+
+
+def test_freezing_the_suite():
+    refused = 0
+    for name, data in suite.valid().items():
+        try:
+            validity.assert_still_valid(data, Specialize(freeze="all")(spvfast.loads(data)), name)
+        except ValidationError:
+            refused += 1
+    assert 0 < refused < 60
+
+
+def test_float_controls_are_respected(case):
+    module = case("freeze-fconvert-float-controls")
+    assert len(Specialize(freeze="all")(module).find(Op.SpecConstantOp)) == len(module.find(Op.SpecConstantOp)) == 2
+
+
+def test_saturation_is_respected(case):
+    module = case("freeze-saturated-conversion")
+    after = Specialize({0: 256}, freeze=True)(module)
+    assert 111 in [after.definition(store.operands[1]).operands[0] for store in after.find(Op.Store)]
+
+
+def test_a_zero_divisor_that_only_dead_code_uses(case):
+    after = Specialize(freeze="all")(case("freeze-guarded-zero-divisor"))
+    assert not after.find(*SPEC_OPCODES)
+    assert run_compute(after, {0: np.uint32([9, 9])})[0].tolist() == [5, 9]
+
+
+def test_breaks_inside_nested_selections(case):
+    after = case("freeze-nested-switch-breaks").apply(Specialize(freeze="all"), spvfast.passes.EliminateDead())
+    assert run_compute(after, {0: np.arange(4, dtype=np.uint32)})[0].tolist() == [32, 113, 124, 126]

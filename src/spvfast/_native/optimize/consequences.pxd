@@ -32,6 +32,7 @@ cdef enum Freezing:
 
 cdef enum:
     # What is known of an id.
+    FROZEN = 1          # It is about to become an ordinary constant.
     FIXED_HERE = 2      # A specialization constant that has its final value.
     AFFECTED = 4        # It is computed from one of those.
     SPOILED = 8         # It is a division by zero, or needs the result of one.
@@ -49,6 +50,7 @@ cdef struct Consequences:
     WordBuffer settings     # Triples: the id of a leaf that is given a value, and the two halves of its bits.
     Constants known     # In this, whatever needs a constant that is not fixed is unknown.
     uint8_t* traits     # Per id.
+    bint may_break_rules    # A FROZEN constant is used where only some values are valid.
     bint has_expressions    # Some instruction is a specialization constant, but no leaf.
 
 
@@ -60,7 +62,7 @@ cdef inline int open_consequences(
     found.stream, found.scratch, found.owner, found.freezing = stream, scratch, owner, freezing
     found.start, found.stop = first_declaration(stream), next_function(stream, 0)
     found.leaves = found.settings = buffer_in(scratch)
-    found.traits, found.has_expressions = zeroed_bytes(scratch, stream.id_limit), False
+    found.traits, found.has_expressions, found.may_break_rules = zeroed_bytes(scratch, stream.id_limit), False, False
     for index in range(found.stop):
         opcode = opcode_at(stream, index)
         if is_specializable(opcode):
@@ -93,7 +95,7 @@ cdef inline int open_evaluation(
     for at in range(0, found.settings.count if takes_settings else 0, 3):
         setting = found.settings.words + at
         give_bits(constants, setting[0], setting[1] | <uint64_t>setting[2] << 32)
-        found.traits[setting[0]] |= FIXED_HERE | AFFECTED
+        found.traits[setting[0]] |= FIXED_HERE | AFFECTED | FROZEN
     return 0
 
 
@@ -102,7 +104,7 @@ cdef inline int evaluate_constants(Consequences* found) except -1 nogil:
     cdef uint32_t index
     open_evaluation(found, &found.known, found.freezing == FREEZES_ALL, True)
     for index in range(found.leaves.count if found.freezing == FREEZES_ALL else 0):
-        found.traits[found.leaves.words[index]] |= FIXED_HERE | AFFECTED
+        found.traits[found.leaves.words[index]] |= FIXED_HERE | AFFECTED | FROZEN
     for index in range(found.start, found.stop if found.has_expressions else 0):
         words = instruction_at(found.stream, index)
         if is_expression(opcode_of(words)):
@@ -135,7 +137,7 @@ cdef inline int _trace_expression(Consequences* found, const uint32_t* words) ex
     cdef const Value* value = value_of(&found.known, words[2])
     cdef bint is_operation = opcode_of(words) == spv.OpSpecConstantOp
     cdef int64_t number = 0
-    found.traits[words[2]] = traits & AFFECTED
+    found.traits[words[2]] = traits & AFFECTED | FROZEN * (value.kind != UNKNOWN_VALUE)
     if is_operation and is_division(words[3]) and length_of(words) > 5:
         if (
             (found.traits[words[5]] & AFFECTED or found.freezing)
@@ -173,16 +175,21 @@ cdef inline bint _has_low_part(Constants* constants, uint32_t id, bint is_size, 
 cdef inline int check_declarations(Consequences* found) except -1 nogil:
     cdef Constants[2] others    # With the old defaults and with the new ones; opened on first use.
     cdef const uint32_t* words
-    cdef uint32_t index, opcode
+    cdef uint32_t index, opcode, traits
     others[0].stream = NULL
     for index in range(found.stop):
         words = instruction_at(found.stream, index)
         opcode = opcode_of(words)
-        if is_type(opcode) or is_variable(opcode) or opcode == spv.OpExecutionModeId:
-            if found.has_expressions and operand_traits(found, words) & SPOILED:
+        if is_type(opcode) or is_variable(opcode) or opcode in (
+            spv.OpExecutionModeId, spv.OpDecorateId, spv.OpMemberDecorateIdEXT
+        ):
+            traits = operand_traits(found, words)
+            found.may_break_rules |= traits & FROZEN != 0 and not is_variable(opcode)
+            if traits & SPOILED:
                 refuse_spoiled(found, words)
             _check_sizes_in(found, others, words)
         elif opcode == spv.OpDecorate and words[2] == spv.Decoration_BuiltIn and words[3] == spv.BuiltIn_WorkgroupSize:
+            found.may_break_rules |= found.traits[words[1]] & FROZEN
             _check_workgroup_size(found, others, definition(found.stream, words[1]))
     return 0
 

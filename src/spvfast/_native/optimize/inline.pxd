@@ -137,7 +137,7 @@ cdef inline bint _can_inline(Inliner* inliner, const Node* call) except -1 nogil
 # Give it the shape that inlining needs.
 cdef inline int prepare_callee(Body* body, Procedure* procedure, Callee* callee) except -1 nogil:
     cdef BasicBlock* block
-    callee.is_prepared = True
+    callee.is_prepared, callee.is_finished = True, False  # If a call to it stays, it is optimised once more.
     tidy_control_flow(body, procedure, False)
     if not unify_returns(body, procedure):
         callee.treatment = CALLED

@@ -5,9 +5,11 @@ from libc.stdint cimport INT64_MIN, UINT64_MAX, uint32_t, uint8_t
 from libc.string cimport memset
 
 from spvfast._native.analysis.decorations cimport comes_from_groups
-from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, free_scratch
+from spvfast._native.analysis.features cimport Features, has_capability, read_features
+from spvfast._native.analysis.functions cimport first_declaration
+from spvfast._native.base.scratch cimport Scratch, allocate_words, allocate_zeroed, free_scratch, inner_scratch
 from spvfast._native.binary.encode cimport MAX_INSTRUCTION_WORDS
-from spvfast._native.binary.rewrite cimport finish_by_compacting, index_ids, require_known_ids
+from spvfast._native.binary.rewrite cimport finish_by_compacting, index_ids, require_known_ids, write_words
 from spvfast._native.binary.stream cimport Stream, instruction_at, result_of
 from spvfast._native.body.declarations cimport index_declarations
 from spvfast._native.body.load cimport load_procedure, open_body
@@ -32,6 +34,9 @@ from spvfast._native.optimize.schedule cimport optimise_procedures
 from spvfast._native.passes.chain cimport NativePass
 from spvfast._native.passes.dead_code cimport remove_dead
 from spvfast._native.passes.liveness_state cimport EVERYTHING, FUNCTIONS, ONLY_OUTPUTS, Policy
+from spvfast._native.validate.validator cimport Validate, has_error
+
+from spvfast._validation.settings import SWITCHES
 
 
 cdef enum:
@@ -41,6 +46,10 @@ cdef enum:
 
 cdef uint8_t[2 * MAX_INSTRUCTION_WORDS] id_marks
 memset(id_marks, 1, MAX_INSTRUCTION_WORDS)
+
+# Specialize is not told where a module will run. These are for a kernel and for a shader, and allow all that they can.
+LENIENCE = dict.fromkeys(set(SWITCHES) - {"skip_block_layout"}, True)
+cdef Validate kernel_check = Validate("spv1.6", **LENIENCE), shader_check = Validate("vulkan1.4", **LENIENCE)
 
 
 cdef class OptimizeBase(NativePass):
@@ -134,24 +143,48 @@ cdef class SpecializeBase(NativePass):
         return 0
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Scratch* work = inner_scratch(scratch)
+        cdef uint32_t word_count = stream.word_count
+        cdef uint32_t* before = NULL
         cdef Consequences found
         cdef uint8_t* affected
-        cdef Body body
-        self.find_consequences(&found, stream, scratch)
+        self.find_consequences(&found, stream, work)
         if not found.settings.count and not (self.freezing and (found.leaves.count or found.has_expressions)):
             return 0
         check_declarations(&found)
         find_affected_functions(&found, self.freezing and not self._leaves_branches, &affected)
+        if self.freezing and found.may_break_rules:
+            before = allocate_words(scratch, word_count)
+            write_words(stream, before)
         if affected != NULL and (self.freezing or not stream.may_be_opaque):
-            require_known_ids(stream, "Specialize")
-            open_body(&body, stream, id_marks, scratch)
-            if prune_branches(&found, &body, affected) and self.freezing:
-                write_body(&body, stream)
-                self.find_consequences(&found, stream, scratch)
+            self.prune(&found, affected)
         if self.freezing and comes_from_groups(&found.decorations, spv.Decoration_SpecId):
-            flatten_decorations(stream, scratch)
-            self.find_consequences(&found, stream, scratch)
+            flatten_decorations(stream, work)
+            self.find_consequences(&found, stream, work)
         rewrite_constants(&found)
+        free_scratch(work)
+        return self.check_result(stream, before, word_count, work) if before else 0
+
+    cdef int prune(self, Consequences* found, const uint8_t* affected) except -1 nogil:
+        cdef Body body
+        require_known_ids(found.stream, "Specialize")
+        open_body(&body, found.stream, id_marks, found.scratch)
+        if prune_branches(found, &body, affected) and self.freezing:
+            write_body(&body, found.stream)
+            self.find_consequences(found, found.stream, found.scratch)
+        return 0
+
+    cdef int check_result(self, Stream* stream, const uint32_t* before, size_t count, Scratch* scratch) except -1 nogil:
+        """Some rules hold only for ordinary constants, so the validator may find now what it could not before."""
+        cdef Features features
+        read_features(stream, first_declaration(stream), &features)
+        cdef bint is_shader = has_capability(&features, spv.Capability_Shader)
+        if has_error(stream, &shader_check.settings if is_shader else &kernel_check.settings, scratch):
+            with gil:
+                after = module_from(public_module_class(), stream)
+                self._compare_findings(
+                    (<const char*>before)[:4 * count], after, (shader_check if is_shader else kernel_check).options
+                )
         return 0
 
     cdef int find_consequences(self, Consequences* found, Stream* stream, Scratch* scratch) except -1 nogil:

@@ -17,11 +17,14 @@ from spvfast._native.body.nodes cimport (
     node_of, push_node, size_of, terminator,
 )
 from spvfast._native.grammar cimport enums as spv
-from spvfast._native.grammar.traits cimport group_of, is_constant
+from spvfast._native.grammar.traits cimport ends_block, group_of, is_constant
 from spvfast._native.optimize.consequences cimport (
-    AFFECTED, Consequences, SPOILED, is_division, is_expression, operand_traits, refuse_division, refuse_spoiled,
+    AFFECTED, Consequences, FROZEN, SPOILED, is_division, is_expression, operand_traits, refuse_division,
+    refuse_spoiled,
 )
-from spvfast._native.optimize.context cimport Optimiser, has_unchecked_hints, list_callees, open_optimiser
+from spvfast._native.optimize.context cimport (
+    Optimiser, has_unchecked_hints, is_access_chain, list_callees, open_optimiser,
+)
 from spvfast._native.optimize.decide cimport begin_visit, decide_branch, end_visit, may_come_from, open_states
 from spvfast._native.optimize.finish cimport finish_procedure
 from spvfast._native.optimize.fold cimport Lanes, fold_node, lanes_constant, read_lanes, shape_lanes
@@ -47,11 +50,12 @@ cdef inline int find_affected_functions(Consequences* found, bint wants_branches
     affected[0] = NULL
     for index in range(found.stop, stream.count):
         words = instruction_at(stream, index)
-        opcode, traits = opcode_of(words), operand_traits(found, words) & (AFFECTED | SPOILED)
+        opcode, traits = opcode_of(words), operand_traits(found, words)
         number += opcode == spv.OpFunction
         if traits == 0:
             continue
-        if _is_followed(opcode) and result_of(words):
+        found.may_break_rules |= traits & FROZEN != 0 and not _takes_any_value(opcode)
+        if traits & AFFECTED and _is_followed(opcode) and result_of(words):
             found.traits[words[2]] |= AFFECTED
         if traits & SPOILED or (is_division(opcode) and found.traits[words[4]] & AFFECTED):
             may_divide_by_zero = True
@@ -59,8 +63,14 @@ cdef inline int find_affected_functions(Consequences* found, bint wants_branches
             continue
         affected[0] = affected[0] if affected[0] else zeroed_bytes(found.scratch, stream.count)
         affected[0][number - 1] = True
-    affected[0] = affected[0] if wants_branches or may_divide_by_zero else NULL
+    affected[0] = affected[0] if wants_branches or may_divide_by_zero or found.may_break_rules else NULL
     return 0
+
+
+cdef inline bint _takes_any_value(uint32_t opcode) noexcept nogil:
+    if _is_followed(opcode) or is_access_chain(opcode) or ends_block(opcode):
+        return True
+    return group_of(opcode) == spv.Class_Composite or opcode in (spv.OpStore, spv.OpFunctionCall, spv.OpExtInst)
 
 
 cdef inline bint _is_followed(uint32_t opcode) noexcept nogil:
