@@ -20,3 +20,14 @@ def optimize_all(binaries, *flags):
             spirv_tools.optimize(data, *flags)
 
     return run
+
+
+def whole_job(binaries):
+    """Validate, -O, strip, compact and validate."""
+
+    def run():
+        for data in binaries:
+            assert spirv_tools.accepts(data, "vulkan1.3")
+            spirv_tools.accepts(spirv_tools.optimize(data, "-O", "--strip-debug", "--compact-ids"), "vulkan1.3")
+
+    return run

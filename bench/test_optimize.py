@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 import spvfast
@@ -11,8 +12,11 @@ from bench.test_core import rewrite_all
 from spvfast import passes
 from tests.support import corpus, spirv_tools, validity
 from tests.support.optimizing import AS_SPIRV_OPT, large_family, peer_variant, small_family
+from tests.support.tangles import TANGLES
 
-VARIANTS = 24
+VARIANTS = 96
+# The numbers under which Khronos lists them. rust-gpu writes through rspirv.
+PRODUCERS = {"glslang": (8, 13), "DXC": (14,), "Slang": (40,), "rust-gpu": (15, 27)}
 
 
 @cache
@@ -59,3 +63,40 @@ def test_variants(race, shader):
         must=100,
         rounds=3,
     )
+
+
+@pytest.mark.parametrize("population", ["all", "small", *POPULATIONS])
+def test_the_whole_job(race, population):
+    binaries, check = modules_of(population), passes.Validate("vulkan1.3")
+    ours = rewrite_all(
+        binaries, check, passes.Optimize(**AS_SPIRV_OPT), passes.StripDebug(), passes.CompactIds(), check
+    )
+    job = f"the whole job / SPIRV-Tools, {population}"
+    race(job, ours, peers.whole_job(binaries), must={"all": 35, "small": 23}.get(population, 17.5), rounds=2)
+
+
+def instructions_in_functions(module):
+    stripped = module.apply(passes.StripDebug(), passes.StripNonSemantic())
+    return sum(len(function.instructions) for function in stripped.functions)
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_size(report, producer):
+    modules = [spvfast.loads(data) for data in corpus.binaries().values() if validity.is_valid(data, "vulkan1.3")]
+    modules = [module for module in modules if module.generator >> 16 in PRODUCERS[producer]]
+    fast, small = passes.Optimize(**AS_SPIRV_OPT), passes.Optimize("size", **AS_SPIRV_OPT)
+    ours = np.array([instructions_in_functions(fast(module)) for module in modules])
+    theirs = np.array([instructions_in_functions(spvfast.loads(spirv_tools.optimize(each, "-O"))) for each in modules])
+    ratio, near = ours.sum() / theirs.sum(), np.mean(ours <= 1.15 * theirs)
+    report(f"instructions / spirv-opt -O, {len(modules)} from {producer}", f"{ratio:.3f}x", "<= 1.02x", ratio <= 1.02)
+    report(f"within 1.15x of spirv-opt -O, {producer}", f"{near:.1%}", ">= 95%", near >= 0.95)
+    ratio = sum(small(each).nbytes for each in modules) / sum(
+        len(spirv_tools.optimize(each, "-Os")) for each in modules
+    )
+    report(f"bytes / spirv-opt -Os, {producer}", f"{ratio:.3f}x", "<= 1x", ratio <= 1)
+
+
+@pytest.mark.parametrize("tangle", TANGLES)
+def test_growth(growth, tangle):
+    small, large = (rewrite_all([tangle(count)], passes.Optimize()) for count in (1000, 10_000))
+    growth(f"Optimize, {tangle.__name__.replace('_', ' ')}, 1,000 to 10,000", small, large, most=15, rounds=7)

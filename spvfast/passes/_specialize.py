@@ -60,7 +60,7 @@ class Specialize(SpecializeBase):
         from ._blame import new_error, suspects_for
 
         before = loads(original)
-        if finding := new_error(before, after, options):
+        if finding := new_error(before, after, options) or new_error(before, after, options | {"env": "spv1.6"}):
             problem = f"the module would not be valid: {finding.message} [{finding.rule}]"
             self._refuse(before, suspects_for(before, finding), problem)
 

@@ -231,9 +231,13 @@ def test_freezing_the_suite():
     refused = 0
     for name, data in suite.valid().items():
         try:
-            validity.assert_still_valid(data, Specialize(freeze="all")(spvfast.loads(data)), name)
+            after = Specialize(freeze="all")(spvfast.loads(data)).to_bytes()
         except ValidationError:
             refused += 1
+            continue
+        assert after == data or validity.is_valid(
+            after, "vulkan1.3" if name in suite.valid("vulkan1.3") else "spv1.6"
+        ), name
     assert 0 < refused < 60
 
 

@@ -55,6 +55,7 @@ _SIGNATURES = {
     "spvTextToBinaryWithOptions": (c_int, c_void_p, c_char_p, c_size_t, c_uint32, c_void_p, c_void_p),
     "spvValidatorOptionsCreate": (c_void_p,),
     "spvValidatorOptionsSetScalarBlockLayout": (None, c_void_p, c_bool),
+    "spvValidatorOptionsSetFriendlyNames": (None, c_void_p, c_bool),
     "spvValidateWithOptions": (c_int, c_void_p, c_void_p, c_void_p, c_void_p),
     "spvOptimizerCreate": (c_void_p, c_int),
     "spvOptimizerSetMessageConsumer": (None, c_void_p, MessageCallback),
@@ -137,9 +138,10 @@ def disassemble(data, options=NO_HEADER):
 
 
 @cache
-def _validator_options(scalar_layout):
+def _validator_options(scalar_layout, friendly_names=True):
     options = library().spvValidatorOptionsCreate()
     library().spvValidatorOptionsSetScalarBlockLayout(options, scalar_layout)
+    library().spvValidatorOptionsSetFriendlyNames(options, friendly_names)
     return options
 
 
@@ -152,6 +154,15 @@ def validation_error(data, environment="spv1.6", scalar_layout=False):
     except Rejected as error:
         return str(error)
     return None
+
+
+def accepts(data, environment):
+    """Only the verdict, as fast as spirv-val can give it."""
+    words = Words(ctypes.cast(data, c_void_p), len(data) // 4)
+    return (
+        library().spvValidateWithOptions(context(environment), _validator_options(False, False), byref(words), None)
+        == 0
+    )
 
 
 def validate(data, environment="spv1.6", scalar_layout=False):
