@@ -24,6 +24,7 @@ _COMMANDS = {
     "unpack": ("_unpack", "take the modules out of a pack"),
     "reflect": ("_reflect", "show a shader's interface"),
     "check": ("_check", "check that stages work together, and show their pipeline layout"),
+    "bake": ("_bake", "make the variants of programs, as a pack and a C header"),
     "harden": ("_harden", "add bounds checks and other guards to a shader"),
     "compile": ("_compile", "compile WGSL to a module"),
     "wgsl": ("_wgsl", "translate a shader to WGSL"),

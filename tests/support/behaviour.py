@@ -14,7 +14,7 @@ import numpy as np
 
 from spvfast import backend
 
-from . import glsl, lavapipe, programs
+from . import glsl, lavapipe, programs, spirv_tools
 from .tools import compile_glsl
 from .vulkan import Sampler, Texture, Uniform, draw, run_compute
 
@@ -104,7 +104,9 @@ def sample(number):
     kind, has_debug_info = ("comp", "frag", "comp", "frag", "ir")[number % 5], number % 3 == 1
     if kind == "ir":
         return IrSample(number, has_debug_info)
-    return GlslSample(number, kind, has_debug_info, glsl.program(number, kind))
+    # Now and then glslang writes an invalid module, and another program takes its place.
+    candidates = (GlslSample(number, kind, has_debug_info, glsl.program(number + (n << 32), kind)) for n in range(3))
+    return next(it for it in candidates if spirv_tools.validation_error(it.binary, "vulkan1.3") is None)
 
 
 def samples(numbers):

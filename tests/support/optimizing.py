@@ -34,7 +34,7 @@ def large_family():
     return Family(compile_glsl(uber.fragment, "frag"), {uber.spec_ids[name]: it for name, it in uber.values.items()})
 
 
-def peer_variant(binary, values):
+def peer_variant(binary, values, *more_flags):
     settings = " ".join(f"{spec_id}:{str(value).lower()}" for spec_id, value in values.items())
-    flags = ("--freeze-spec-const", "--fold-spec-const-op-composite", "-O")
+    flags = ("--freeze-spec-const", "--fold-spec-const-op-composite", "-O", *more_flags)
     return spirv_tools.optimize(binary, f"--set-spec-const-default-value={settings}", *flags)

@@ -16,7 +16,7 @@ def add_file_arguments(parser: argparse.ArgumentParser, *, default: str, pattern
 def add_batch_options(parser: argparse.ArgumentParser, pattern: str = "**/*.spv") -> None:
     group = parser.add_argument_group("for build systems")
     add_glob(group, pattern)
-    group.add_argument("-j", "--jobs", type=_job_count, metavar="N", help="how many cores to use; default: all")
+    add_jobs(group)
     add_if_changed(group)
     group.add_argument("-q", "--quiet", action="store_true", help="show no progress bar or summary")
 
@@ -25,6 +25,10 @@ def add_glob(parser: argparse._ActionsContainer, pattern: str = "**/*.spv") -> N
     parser.add_argument(
         "--glob", default=pattern, metavar="PATTERN", help=f"which files of a folder; default: {pattern}"
     )
+
+
+def add_jobs(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("-j", "--jobs", type=_job_count, metavar="N", help="how many cores to use; default: all")
 
 
 def add_if_changed(parser: argparse._ActionsContainer) -> None:

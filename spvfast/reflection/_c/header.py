@@ -45,9 +45,13 @@ class Header:
         self.warnings: list[str] = []
         self.typedefs = Typedefs(self.names, self.lines)
 
-    def add_program(self, prefix: str, stages: Iterable[Reflection]) -> None:
-        """Declare what these modules expect, under names that start with `prefix`. What they share comes once."""
-        _Program(self, prefix, list(stages)).write()
+    def add_program(self, prefix: str, stages: Iterable[Reflection], *, is_variant: bool = False) -> None:
+        """Declare what these modules expect, under names that start with `prefix`. What they share comes once.
+
+        If they are a variant that stands for others, what may differ between variants is left out: the workgroup size,
+        the locations between stages, and the counts, ranges and stages of resources.
+        """
+        _Program(self, prefix, list(stages), is_variant).write()
 
     def define(self, stem: str, values: Mapping[str, int | str | None]) -> None:
         """A macro ``STEM_KEY`` for each value that is not None. If any name is taken, they all get another stem."""
@@ -69,8 +73,8 @@ def _literal(value: int | str) -> str:
 
 
 class _Program:
-    def __init__(self, header: Header, prefix: str, stages: list[Reflection]) -> None:
-        self._header, self._prefix, self._stages = header, prefix, stages
+    def __init__(self, header: Header, prefix: str, stages: list[Reflection], is_variant: bool) -> None:
+        self._header, self._prefix, self._stages, self._is_variant = header, prefix, stages, is_variant
         self._types = TypeMapper(header.typedefs, prefix, header.warnings)
         self._entries = [entry for facts in stages for entry in facts.entry_points]
         self._written: set[object] = set()
@@ -100,8 +104,11 @@ class _Program:
                 self._struct(struct, fallback)
 
     def _define(self, name: str, **values: int | str | None) -> None:
-        if self._is_new((name, *values.items())):
+        if any(value is not None for value in values.values()) and self._is_new((name, *values.items())):
             self._header.define("_".join(filter(None, [self._prefix, plain_name(name)])), values)
+
+    def _varying(self, **values: int | None) -> dict[str, int | None]:
+        return {} if self._is_variant else values
 
     def _is_new(self, key: object) -> bool:
         is_new = key not in self._written
@@ -110,9 +117,11 @@ class _Program:
 
     def _entry_point(self, entry: EntryPoint, name: str) -> None:
         size = {f"WORKGROUP_SIZE_{axis}": value for axis, value in zip("XYZ", entry.workgroup_size or (), strict=False)}
-        self._define(name, ENTRY_POINT=entry.name, STAGE=entry.stage_flag or None, **size)
+        self._define(name, ENTRY_POINT=entry.name, STAGE=entry.stage_flag or None, **self._varying(**size))
         for side, variables in ("in", entry.inputs), ("out", entry.outputs):
             is_attribute = side == "in" and entry.stage == ExecutionModel.Vertex
+            if self._is_variant and not is_attribute and (side, entry.stage) != ("out", ExecutionModel.Fragment):
+                continue
             for part in (part for variable in variables for part in variable.members or [variable]):
                 if part.location is not None:
                     self._define(
@@ -136,8 +145,7 @@ class _Program:
             SET=descriptor.set,
             BINDING=descriptor.binding,
             TYPE=descriptor.kind,
-            COUNT=descriptor.count or 0,
-            STAGES=self._users.get(_identity(descriptor), ShaderStage(0)),
+            **self._varying(COUNT=descriptor.count or 0, STAGES=self._users.get(_identity(descriptor), ShaderStage(0))),
             INPUT_ATTACHMENT_INDEX=descriptor.input_attachment_index,
         )
         if descriptor.block:
@@ -146,7 +154,9 @@ class _Program:
     def _block(self, block: Block, fallback: str) -> None:
         name = plain_name(block.name) or fallback
         stages = self._users.get(_identity(block))
-        self._define(name, OFFSET=block.offset, SIZE=block.size, STAGES=stages, BANK=block.bank or None)
+        self._define(
+            name, **self._varying(OFFSET=block.offset, SIZE=block.size, STAGES=stages), BANK=block.bank or None
+        )
         self._struct(block.block, name, block.base_offset)
 
     def _struct(self, struct: Struct, fallback: str, shift: int = 0) -> None:

@@ -1,0 +1,1 @@
+"""The parts of `spvfast bake`: read the recipe, make and check each variant, and write the header."""
