@@ -127,6 +127,7 @@ def _replace(path: Path, data: ReadableBuffer, mode: int | None) -> None:
         os.replace(temporary, path)
     except BaseException:
         if os.path.lexists(temporary):
+            os.chmod(temporary, stat.S_IWRITE)  # Windows does not remove a read-only file.
             os.remove(temporary)
         raise
 

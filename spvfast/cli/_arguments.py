@@ -11,6 +11,7 @@ from functools import partial
 
 from .. import __version__
 from .._support.files import read_file
+from ..errors import Error
 from ._io import UsageError, blaming, write_error, write_text
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DEEPEST_FILE = 32
+_SHELL_EXPANDS_WILDCARDS = os.name != "nt"
 
 
 class Parser(argparse.ArgumentParser):
@@ -56,7 +58,20 @@ def parse(parser: Parser, words: list[str], command: object) -> argparse.Namespa
     if lists_files and getattr(arguments, "inputs", None) == []:
         # A list of files that came out empty must not leave a build waiting on its terminal.
         raise UsageError("no input is given, not in an @FILE either; - is standard input")
+    if not _SHELL_EXPANDS_WILDCARDS and hasattr(arguments, "inputs"):
+        arguments.inputs = [path for given in arguments.inputs for path in _matching_paths(given)]
     return arguments
+
+
+def _matching_paths(given: str) -> list[str]:
+    """No file name on Windows has * or ? in it, but many have brackets. A long path starts with a ? of its own."""
+    if not any(sign in given.removeprefix("\\\\?\\") for sign in "*?"):
+        return [given]
+    import glob
+
+    if found := sorted(glob.glob(given.replace("[", "[[]"))):
+        return found
+    raise Error(f"{given}: no file matches")
 
 
 def _is_argument_file(word: str) -> bool:

@@ -1,5 +1,4 @@
 import os
-import pty
 import re
 import shutil
 import signal
@@ -120,7 +119,7 @@ def test_the_c_array_compiles_to_the_same_bytes(tmp_path, shipped):
 
 
 def test_a_terminal_gets_a_progress_bar(tree, tmp_path):
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     subprocess.run([sys.executable, "-m", "spvfast", "opt", tree, "-o", tmp_path / "out"], stderr=terminal, cwd=ROOT)
     assert b"] 1/2" in os.read(reader, 4096)
     os.close(reader)

@@ -4,6 +4,7 @@ import ctypes
 from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_bool, c_char_p, c_int, c_size_t, c_uint16, c_uint32, c_void_p
 from functools import cache
 
+from .recording import recorded
 from .tools import installed
 
 # spv_binary_to_text_options_t
@@ -107,6 +108,7 @@ def _take(result, item_size, destroy):
     return data
 
 
+@recorded
 def id_mask(data):
     """Per word, whether spvBinaryParse calls it an id."""
     mask = [False] * 5
@@ -123,6 +125,7 @@ def id_mask(data):
     return mask
 
 
+@recorded
 def assemble(text, environment="spv1.6", preserve_ids=False):
     source = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     result = POINTER(Words)()
@@ -131,6 +134,7 @@ def assemble(text, environment="spv1.6", preserve_ids=False):
     return _take(result, 4, library().spvBinaryDestroy)
 
 
+@recorded
 def disassemble(data, options=NO_HEADER):
     data, result = bytes(data), POINTER(Words)()
     _call(library().spvBinaryToText, context(), data, len(data) // 4, options, byref(result))
@@ -145,6 +149,7 @@ def _validator_options(scalar_layout, friendly_names=True):
     return options
 
 
+@recorded
 def validation_error(data, environment="spv1.6", scalar_layout=False):
     """What spirv-val says against a module, or None if it is valid."""
     data = bytes(data)
@@ -177,6 +182,7 @@ def _optimizer_options():
     return options
 
 
+@recorded
 def optimize(data, *flags):
     """What spirv-opt makes of a module, with its validator off. An optimizer's passes run only once."""
     tools, data, result = library(), bytes(data), POINTER(Words)()

@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from .recording import recorded
+
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(os.environ.get("SPVFAST_TOOLS", ROOT / ".tools" / "judges"))
 HEADERS = Path(os.environ.get("SPVFAST_HEADERS", ROOT / ".tools" / "headers"))
@@ -17,6 +19,8 @@ TEST_DATA = Path(os.environ.get("SPVFAST_TEST_DATA", ROOT.parent / "shared"))
 # A process gets one C++ runtime. The judges need theirs, which is newer than the system's that numpy would load.
 for runtime in TOOLS.glob("lib/libstdc++.so.6"):
     ctypes.CDLL(str(runtime))
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs signals, terminals, links or permissions")
 
 
 def installed(relative, prefix=TOOLS):
@@ -49,6 +53,7 @@ def run_spvfast(*arguments, stdin=b"", **options):
     return result
 
 
+@recorded
 def compile_glsl(source, stage="comp", target="vulkan1.1", flags=()):
     """The binary that glslang makes of a shader."""
     with TemporaryDirectory() as folder:
