@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import pytest
 
+from spvfast.cli import main
 from tests.support import lavapipe
 from tests.support.tools import ROOT, installed
 
@@ -64,3 +65,12 @@ def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     links = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub("`[^`]*`", "", prose))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_command_lines_for_users_of_other_tools_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, sample in [("a.spv", "blur.comp.spv"), ("b.spv", "mesh.vert.spv"), ("a.wgsl", "scale.wgsl")]:
+        shutil.copy(ROOT / "examples" / "shaders" / sample, name)
+    lines = re.findall(r"\| `spvfast ([^`]+)` \|", (ROOT / "docs" / "from-other-tools.md").read_text(encoding="utf-8"))
+    assert len(lines) > 20
+    assert [line for line in lines if main(line.split()) != 0] == ["diff a.spv b.spv"]  # They do differ.
