@@ -53,6 +53,7 @@ class Template:
     def __init__(self, module: Module, passes: Passes) -> None:
         optimize = passes[0] if passes and type(passes[0]) is Optimize else None
         self._module = module if optimize is None else optimize._before_specializing()(module)
+        len(self._module)  # That indexes it now, and not once for each variant.
         self._passes = passes
         self._leaves_branches = optimize is not None and "simplify" in optimize._stages
 

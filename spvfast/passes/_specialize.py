@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._native.optimize.optimizer import DropConstantBranchesBase, SpecializeBase
+from .._native.optimize.optimizer import DropConstantBranchesBase, SpecializeBase, has_plain_keys
 from ..errors import ValidationError
 from ._options import copy_mapping, ignores_missing
 
@@ -35,7 +35,13 @@ class Specialize(SpecializeBase):
     ) -> None:
         if freeze not in _FREEZINGS:
             raise ValidationError(f"freeze must be False, True or 'all', not {freeze!r}")
-        self._values = {_checked_key(key): value for key, value in copy_mapping(values, "the values").items()}
+        self._values = values.copy() if type(values) is dict else copy_mapping(values, "the values")
+        if not has_plain_keys(self._values):
+            from .._support.numbers import word
+
+            self._values = {
+                key if isinstance(key, str) else word(key, "a SpecId"): it for key, it in self._values.items()
+            }
         self._ignore_missing = ignores_missing(missing)
         self._configure(self._values, _FREEZINGS.index(freeze), self._ignore_missing)
         super().__init__(dict(self._values), freeze=freeze, missing=missing)
@@ -70,11 +76,3 @@ class DropConstantBranches(DropConstantBranchesBase):
 
     def __init__(self) -> None:
         super().__init__()
-
-
-def _checked_key(key: object) -> int | str:
-    if isinstance(key, str) or (type(key) is int and 0 <= key < 1 << 32):
-        return key
-    from .._support.numbers import word
-
-    return word(key, "a SpecId")

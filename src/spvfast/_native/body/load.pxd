@@ -11,6 +11,7 @@ from spvfast._native.analysis.functions cimport (
     Function, Functions, find_functions, first_declaration, first_label, first_target_word, is_closed,
 )
 from spvfast._native.base.buffer cimport buffer_in
+from spvfast._native.base.hints cimport rarely
 from spvfast._native.base.scratch cimport (
     Scratch, allocate, allocate_words, allocate_zeroed, inner_scratch, zeroed_bytes,
 )
@@ -28,7 +29,7 @@ from spvfast._native.body.source_locations cimport (
 )
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport opcode_name
-from spvfast._native.grammar.traits cimport ends_block, is_branch, is_extended, is_line, is_merge, is_variable
+from spvfast._native.grammar.traits cimport ends_block, group_of, is_branch, is_extended, is_line, is_merge, is_variable
 
 
 # The stream must stay as it is until the body is written. `id_marks` is described in `Body`.
@@ -231,26 +232,31 @@ cdef inline int _check_operands(Body* body, const Procedure* procedure) except -
 
 
 cdef inline int _check_node(Body* body, const Procedure* procedure, const Node* node) except -1 nogil:
-    cdef const Function* source = &procedure.source
-    cdef uint32_t word, id, index, label = body.stream.definitions[node.block.label.id] - 1
-    cdef bint is_own
-    if _is_out_of_place(node):
-        return _refuse(body, label, "has a merge instruction or a phi that is out of place", 0)
+    cdef uint32_t word, id, index, start = procedure.source.start, count = procedure.source.stop - start
     for word in range(1, size_of(node)):
-        if node.marks[word]:
+        id = node.words[word] & (0U - node.marks[word])
+        index = body.stream.definitions[id] - 1U
+        if rarely((index - start >= count) & (index - body.globals_end < body.stream.count - body.globals_end)):
+            if body.nodes[id] == NULL or not body.nodes[id].flags & IS_GLOBAL:
+                return _refuse_in(body, node, "uses %{}, which belongs to another function", id)
+    return _check_labels(body, procedure, node) if group_of(node.opcode) == spv.Class_ControlFlow else 0
+
+
+cdef inline int _check_labels(Body* body, const Procedure* procedure, const Node* node) except -1 nogil:
+    cdef uint32_t word, id, index, start = procedure.first_label + (node.opcode != spv.OpPhi)
+    if _is_out_of_place(node):
+        return _refuse_in(body, node, "has a merge instruction or a phi that is out of place", 0)
+    for word in range(1, size_of(node)):
+        if node.marks[word] and _takes_label(node, word):
             id = node.words[word]
             index = body.stream.definitions[id] - 1U
-            is_own = index - source.start < source.stop - source.start
-            if _takes_label(node, word):
-                if not is_own or node_of(body, id).opcode != spv.OpLabel or (
-                    node.opcode != spv.OpPhi and index == procedure.first_label
-                ):
-                    return _refuse(body, label, "leads to %{}, which is no block that it may lead to", id)
-            elif not is_own and index < body.stream.count and (
-                body.nodes[id] == NULL or not body.nodes[id].flags & IS_GLOBAL
-            ):
-                return _refuse(body, label, "uses %{}, which belongs to another function", id)
+            if not start <= index < procedure.source.stop or node_of(body, id).opcode != spv.OpLabel:
+                return _refuse_in(body, node, "leads to %{}, which is no block that it may lead to", id)
     return 0
+
+
+cdef inline int _refuse_in(const Body* body, const Node* node, const char* problem, uint32_t id) except -1 nogil:
+    return _refuse(body, body.stream.definitions[node.block.label.id] - 1, problem, id)
 
 
 cdef inline bint _is_out_of_place(const Node* node) noexcept nogil:

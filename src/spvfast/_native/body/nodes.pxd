@@ -129,11 +129,17 @@ cdef struct Body:
 # Any number may be asked for.
 cdef inline Node* node_of(const Body* body, uint32_t id) noexcept nogil:
     cdef Node* node = body.nodes[id] if id < body.id_limit else NULL
-    if rarely(node == NULL):
-        return body.nothing
-    while rarely(body.nodes[node.id] != node):
-        node = body.nodes[id] = body.nodes[node.id]
+    if rarely(node == NULL or node.id != id):
+        _follow_forwarding(body, id, &node)
     return node
+
+
+cdef inline RarelyCalled _follow_forwarding(const Body* body, uint32_t id, Node** found) noexcept nogil:
+    cdef Node* node = found[0] if found[0] else body.nothing
+    while body.nodes[node.id] != node:
+        node = body.nodes[id] = body.nodes[node.id]
+    found[0] = node
+    return 0
 
 
 # The node that one of an instruction's words names. The word must be there.

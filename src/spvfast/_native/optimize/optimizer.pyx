@@ -1,7 +1,8 @@
 """The passes that work on `body/`. They share one extension, since each would otherwise compile most of it again."""
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
-from libc.stdint cimport INT64_MIN, UINT64_MAX, uint32_t, uint8_t
+from libc.stdint cimport UINT32_MAX, uint32_t, uint8_t
 from libc.string cimport memset
 
 from spvfast._native.analysis.decorations cimport comes_from_groups
@@ -126,14 +127,15 @@ cdef class SpecializeBase(NativePass):
             self.requests.count += 1
 
     cdef int add_request(self, Request* request, object key, object value) except -1:
-        request.kind = OTHER_REQUEST
-        if type(value) not in (int, bool, float) and getattr(value, "ndim", None) == 0:
+        cdef int overflows = True
+        if not isinstance(value, (int, float)) and getattr(value, "ndim", None) == 0:
             value = value.item()  # It is numpy's.
-        if type(value) is float:
+        if type(value) is int or type(value) is bool:
+            request.integer = PyLong_AsLongLongAndOverflow(value, &overflows)
+            request.number = <double>request.integer
+        request.kind = OTHER_REQUEST if overflows else INTEGER_REQUEST
+        if isinstance(value, float):
             request.kind, request.number = FLOAT_REQUEST, value
-        elif type(value) in (int, bool) and INT64_MIN <= value <= UINT64_MAX:
-            request.kind, request.number = INTEGER_REQUEST, value
-            request.bits, request.is_negative = value & UINT64_MAX, value < 0
         if not isinstance(key, str):
             request.spec_id = key
             return 0
@@ -199,6 +201,16 @@ cdef class SpecializeBase(NativePass):
         for index, bits in self._encode(module_from(public_module_class(), found.stream)):
             add_setting(&found.settings, result_of(instruction_at(found.stream, index)), bits)
         return 0
+
+
+def has_plain_keys(dict values not None):
+    """Whether each is a name, or Python's own integer that fits a word."""
+    cdef int overflows = False
+    for key in values:
+        if not isinstance(key, str):
+            if type(key) is not int or not 0 <= PyLong_AsLongLongAndOverflow(key, &overflows) <= UINT32_MAX:
+                return False
+    return True
 
 
 cdef int flatten_decorations(Stream* stream, Scratch* scratch) except -1 with gil:

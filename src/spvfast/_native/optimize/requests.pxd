@@ -5,7 +5,7 @@
 # reflection uses too, since that has the messages.
 
 from libc.math cimport fabs
-from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memchr, strcmp
 
 from spvfast._native.analysis.decorations cimport Decorations, WHOLE, find_subject, name_of, parameters_of
@@ -31,8 +31,7 @@ cdef struct Request:
     const char* name    # NULL if its key is a SpecId.
     uint32_t spec_id
     RequestKind kind
-    bint is_negative
-    uint64_t bits       # Of a bool or an integer, in two's complement.
+    int64_t integer
     double number
 
 
@@ -134,7 +133,10 @@ cdef inline bint _encode(const Request* request, const Stream* stream, uint32_t 
         return True
     cdef bint is_signed = not is_bool and type[3] != 0
     cdef uint64_t highest = low_bits(scalar.form.width - is_signed)
-    bits[0] = request.bits & low_bits(scalar.form.width)
+    bits[0] = <uint64_t>request.integer & low_bits(scalar.form.width)
     if request.kind == FLOAT_REQUEST:
         return False
-    return is_signed and ~request.bits <= highest if request.is_negative else request.bits <= highest
+    return (
+        is_signed
+        and <uint64_t>~request.integer <= highest if request.integer < 0 else <uint64_t>request.integer <= highest
+    )
