@@ -50,7 +50,9 @@ def parse(parser: Parser, words: list[str], command: object) -> argparse.Namespa
     if "--" in words:
         end = words.index("--")
         words = words[:end] + [f"./{path}" if path[:1] == "-" and path[1:] else path for path in words[end + 1 :]]
-    arguments, unknown = parser.parse_known_intermixed_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:  # Perhaps flags stand between the inputs. Allowing for that is slower.
+        arguments, unknown = parser.parse_known_intermixed_args(words)
     if getattr(arguments, "output", None) == "":
         raise UsageError("the path behind -o is empty")
     if unknown:
