@@ -6,6 +6,7 @@ import json
 import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
+from spvfast._native.reflect.fingerprints import fingerprints
 from spvfast._native.optimize.optimizer import RoundTrip
 from spvfast._validation.settings import SWITCHES
 
@@ -77,6 +78,7 @@ def run_reflection(module):
 
 
 def run_trimming(module):
+    fingerprints(module)
     for neighbour in NEIGHBOURS:
         with refusals:
             check(spvfast.trim_stages([module, neighbour], compact_locations=True)[0])
