@@ -32,7 +32,7 @@ class Node(NamedTuple):
     value: Any
 
     def error(self, problem: str) -> RecipeError:
-        problem = problem.partition("\n    ")[0]  # The validator quotes the instruction on further lines.
+        problem = problem.replace("\n    ", " at ")  # The validator quotes the instruction on a line of its own.
         if not self.keys:
             return RecipeError(f"{self.path}: {problem}")
         spelled = "".join(f"[{key}]" if isinstance(key, int) else f".{_spelled(key)}" for key in self.keys)

@@ -6,8 +6,8 @@ import json
 import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
-from spvfast._native.reflect.fingerprints import fingerprints
 from spvfast._native.optimize.optimizer import RoundTrip
+from spvfast._native.reflect.fingerprints import fingerprints
 from spvfast._validation.settings import SWITCHES
 
 from . import corpus
