@@ -33,8 +33,8 @@ DIRECTIVES = {
 }
 # Kernels need two parts of -O3: vectors, and loops of a fixed, short length written out. The rest only slows the build.
 USUAL_OPTIMISATION = ["-O2", "-ftree-vectorize", "-fpeel-loops"]
-# By folder. Every job runs through the loops of `binary`, while the others spend their time in Python's own functions.
-OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"]}
+# By folder or file. Every job runs through the loops of `binary`. The others spend most of their time in Python.
+OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"], "structure": ["-O1"], "spelling": ["-O1"]}
 
 
 def write_generated(name: str, text: str) -> str:
@@ -54,7 +54,7 @@ def compiler_flags(source: Path) -> list[str]:
     if "SPVFAST_OWN_CFLAGS" in os.environ:
         return flags
     # Python's own flags ask for debug information, which doubles the build time and the wheel.
-    return [*flags, "-g0", *OPTIMISATION.get(source.parent.name, USUAL_OPTIMISATION)]
+    return [*flags, "-g0", *(OPTIMISATION.get(source.stem) or OPTIMISATION.get(source.parent.name, USUAL_OPTIMISATION))]
 
 
 def extensions() -> list[Extension]:
