@@ -14,6 +14,7 @@ autodoc_default_options = {
     "inherited-members": "int,tuple,BaseException,Enum,Flag,Mapping,Sequence",
 }
 toc_object_entries = False
+suppress_warnings = ["ref.python"]  # Reflection and the IR have classes of the same name.
 
 
 def is_left_out(_app: object, _what: str, _name: str, member: object, *_: object) -> bool | None:

@@ -7,7 +7,7 @@ question holds the bytes that spvfast made, so a platform that makes other bytes
 import atexit
 import os
 import pickle
-from functools import wraps
+from functools import cache, wraps
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,10 +16,14 @@ import pytest
 import spvfast
 
 RECORD, REPLAY = os.environ.get("SPVFAST_RECORD"), os.environ.get("SPVFAST_REPLAY")
-_answers = pickle.loads(Path(REPLAY).read_bytes()) if REPLAY else {}
 if RECORD:
     del os.environ["SPVFAST_RECORD"]  # A child process must not write over the file.
-    atexit.register(lambda: Path(RECORD).write_bytes(pickle.dumps(_answers)))
+    atexit.register(lambda: Path(RECORD).write_bytes(pickle.dumps(_known())))
+
+
+@cache
+def _known():
+    return pickle.loads(Path(REPLAY).read_bytes()) if REPLAY else {}
 
 
 def _plain(value):
@@ -31,15 +35,16 @@ def recorded(judge):
 
     @wraps(judge)
     def ask(*arguments, **options):
+        answers = _known()
         question = sha256(ascii((judge.__name__, [*map(_plain, arguments)], options)).encode()).digest()
-        if question not in _answers and REPLAY:
+        if question not in answers and REPLAY:
             pytest.fail(f"{judge.__name__} was not asked this where the answers were recorded")
-        if question not in _answers:
+        if question not in answers:
             try:
-                _answers[question] = judge(*arguments, **options), None
+                answers[question] = judge(*arguments, **options), None
             except Exception as error:
-                _answers[question] = None, error
-        result, error = _answers[question]
+                answers[question] = None, error
+        result, error = answers[question]
         if error is not None:
             raise error
         return result
