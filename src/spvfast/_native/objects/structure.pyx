@@ -180,7 +180,7 @@ cdef class Notes:
     cdef const Subject* subject(self, ModuleBase module, id, member) except? NULL:
         if &module.held != self.decorations.stream:
             raise ValueError("these notes are about another module")
-        if not 0 < id <= UINT32_MAX or not (member is None or 0 <= member < WHOLE - 1):
+        if not 0 < id <= UINT32_MAX or not (member is None or 0 <= member < WHOLE - 1U):
             return NULL
         return find_subject(&self.decorations, id, WHOLE if member is None else <uint32_t>member)
 
