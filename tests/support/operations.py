@@ -10,6 +10,7 @@ from typing import NamedTuple
 import spvfast
 from spvfast import backend, frontend, ir, passes
 from tests.support import shapes
+from spvfast._validation.settings import LIMITS
 
 
 class Operation(NamedTuple):
@@ -35,6 +36,7 @@ def reflect(data):
     return [entry.descriptors for entry in facts.entry_points], facts.descriptors[0].dtype
 
 
+NO_LIMITS = dict.fromkeys(LIMITS, 2**32 - 1)
 OPERATIONS = {
     "loads": Operation(spvfast.loads, memory=1.5),
     "strip + compact": chain(passes.StripDebug(), passes.CompactIds()),
@@ -51,6 +53,7 @@ OPERATIONS = {
     "Relocate": chain(passes.Relocate(inputs={0: 1}, missing="ignore"), memory=8),
     "Specialize": chain(passes.Specialize({0: 2}, freeze=True), memory=8),
     "Optimize": chain(passes.Optimize(), memory=12),
+    "Validate": Operation(lambda data: spvfast.validate(spvfast.loads(data), "vulkan1.3", **NO_LIMITS), memory=6),
     "link": Operation(lambda data: spvfast.link([spvfast.loads(data)])),
     "uses": Operation(lambda data: spvfast.loads(data).uses(shapes.MAIN)),
     "edit": Operation(add_a_name),

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
+from .. import traits
 from ..constants import kind_names
 from ..khronos import Record
 from .expressions import Code, Function, Scope, Vocabulary, parse
@@ -32,7 +34,9 @@ static inline uint64_t word_or_0(const uint32_t* w, uint64_t n, uint64_t i) { re
 static inline uint64_t not_0(uint64_t divisor) { return divisor ? divisor : 1; }
 typedef int (*RuleCheck)(V, const uint32_t* w, uint32_t n);
 typedef struct { uint16_t check; uint8_t flags, enum_word, enum_kind; } RuleRow;
+typedef struct { RuleRow rules; uint16_t entry; uint8_t result_at, role; } OpcodeRow;
 """
+_ENDS_BLOCK = 1 << traits.FLAGS.index("ENDS_BLOCK")
 _DEFINING_WORDS = {"native", "action", "define", "term", "id-term", "phrase", "flags", "keys", "state"}
 
 
@@ -172,9 +176,27 @@ class _Compiler:
                 *checks,
                 f"static const RuleCheck RULE_CHECKS[] = {{{', '.join(f'check_{n}' for n in [1, *bodies.values()])}}};",
                 "static const RuleRow RULE_ROWS[] = {{0},\n" + ",\n".join(rows) + "};",
+                self._opcode_rows(rows),
+                f"static const uint8_t ALWAYS_CLEARED[] = {{0, {', '.join(map(str, self._always_cleared()))}}};",
                 "#undef V\n",
             ]
         )
+
+    def _always_cleared(self) -> Iterator[int]:
+        for table in self.tables.values():
+            for entry in table["entries"]:
+                is_free = not entry.keys() & {"capabilities", "last_version"} and entry.get("version", "1.0") == "1.0"
+                is_routine = ("Op", entry["name"]) in self.checks and entry["name"] != "OpPhi"
+                yield is_free * (self.vocabulary.constants["IS_ROUTINE"] if is_routine else 1)
+
+    def _opcode_rows(self, rows: list[str]) -> str:
+        """The walk's own table, by opcode. Opcodes are the grammar's first entries."""
+        known = [
+            f"[{entry['value']}] = {{{row}, {number}, {_result_word(entry)}, {self.vocabulary.constants[_role(entry)]}}}"
+            for number, (entry, row) in enumerate(zip(self.tables["Op"]["entries"], rows, strict=False), 1)
+        ]
+        count = self.tables["Op"]["entries"][-1]["value"] + 2
+        return f"static const OpcodeRow OPCODE_ROWS[{count}] = {{\n" + ",\n".join(known) + "};"
 
     def _row(self, table: Record, entry: Record, bodies: dict[str, int]) -> str:
         """The rows are in the order of the grammar's entries."""
@@ -189,6 +211,18 @@ class _Compiler:
             flags.add("HAS_MANY_ENUMS")
         bits = sum(self.vocabulary.constants[flag] for flag in flags)
         return f"{{{check}, {bits}, {word}, {self.kinds.index(enums[0]) if enums else 0}}}"
+
+
+def _result_word(entry: Record) -> int:
+    kinds = [kind for kind, _, _ in entry.get("operands", [])]
+    return kinds.index("IdResult") + 1 if "IdResult" in kinds else 0
+
+
+def _role(entry: Record) -> str:
+    is_ordinary = traits.section_of(entry) == "DEFINITIONS" and not traits.flags_of(entry) & _ENDS_BLOCK
+    is_special = entry["name"] in ("OpPhi", "OpLabel", "OpFunction", "OpFunctionParameter", "OpFunctionEnd")
+    is_special |= entry["name"] == "OpFunctionCall"  # The survey notes whether there are any.
+    return "FILLS_BLOCK" if is_ordinary and not is_special else "HAS_OWN_PLACE"
 
 
 def _fail_function(count: int) -> str:

@@ -5,10 +5,10 @@
 from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
 
 from spvfast._native.analysis.decorations cimport (
-    WHOLE, Decorations, DecorationWalk, find_subject, next_decoration, number_of, walk_decorations,
+    DecorationWalk, Decorations, WHOLE, find_subject, next_decoration, number_of, walk_decorations,
 )
 from spvfast._native.analysis.types cimport (
-    component_count, component_type, is_a, is_array, is_pointer, member_count, read_integer,
+    component_count, component_type, is_a, is_array, is_pointer, is_vector, member_count, read_integer,
 )
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in, put_words
 from spvfast._native.base.scratch cimport Scratch
@@ -54,20 +54,33 @@ cdef struct Layouts:
     const Stream* stream
     const Decorations* decorations
     uint32_t pointer_size
+    uint32_t conventions
     Table numbers           # From a type's id to 1 + the number of its summary.
     WordBuffer summaries
+
+
+# Where validators measure otherwise than by the last byte and the base alignment.
+cdef enum:
+    WHOLE_COLUMNS = 1       # A column-major matrix takes its stride for the last column too.
+    RELAXED_VECTORS = 2     # A vector asks no more alignment of the struct that holds it than its components do.
 
 
 # Read the types among the instructions before the index `stop`. Lengths come from ordinary constants alone.
 cdef inline int read_layouts(
     const Decorations* decorations, uint32_t stop, Layouts* layouts, Scratch* scratch
 ) except -1 nogil:
+    return read_layouts_by(0, decorations, stop, layouts, scratch)
+
+
+cdef inline int read_layouts_by(
+    uint32_t conventions, const Decorations* decorations, uint32_t stop, Layouts* layouts, Scratch* scratch
+) except -1 nogil:
     cdef const Stream* stream = decorations.stream
     cdef const uint32_t* type
     cdef _Summary summary
     cdef uint32_t index
     layouts.stream, layouts.decorations, layouts.summaries = stream, decorations, buffer_in(scratch)
-    layouts.pointer_size = 8
+    layouts.pointer_size, layouts.conventions = 8, conventions
     open_table(&layouts.numbers, 16, scratch)
     for index in range(stop):
         type = instruction_at(stream, index)
@@ -168,6 +181,8 @@ cdef inline Extent _matrix_extent(
     if member.is_row_major:
         vectors, length = length, vectors
     cdef Extent extent = _vector_extent(_scalar_size(layouts, component_type(layouts.stream, column)), length)
+    if layouts.conventions & WHOLE_COLUMNS and not member.is_row_major:
+        extent.size = max(extent.size, <uint64_t>member.matrix_stride)
     extent.size = _capped(extent.size + _capped(<uint64_t>(max(vectors, 1U) - 1) * member.matrix_stride))
     extent.alignments[<int>EXTENDED_LAYOUT] = _round_up(extent.alignments[<int>EXTENDED_LAYOUT], 16)
     return extent
@@ -191,13 +206,15 @@ cdef inline _Summary _summarise_struct(const Layouts* layouts, const uint32_t* t
     cdef Extent part, extent = _vector_extent(1, 0)
     cdef MemberLayout layout
     cdef uint32_t member
+    cdef bint is_relaxed
     cdef int rules
     for member in range(member_count(type)):
         layout = member_layout(layouts, type, member)
         part = extent_of(layouts, layout.type, &layout)
         extent.size = _capped(max(extent.size, layout.offset + part.size))
         extent.is_unsized |= part.is_unsized
+        is_relaxed = layouts.conventions & RELAXED_VECTORS and is_vector(definition(layouts.stream, layout.type))
         for rules in range(3):
-            extent.alignments[rules] = max(extent.alignments[rules], part.alignments[rules])
+            extent.alignments[rules] = max(extent.alignments[rules], part.alignments[0 if is_relaxed else rules])
     extent.alignments[<int>EXTENDED_LAYOUT] = _round_up(extent.alignments[<int>EXTENDED_LAYOUT], 16)
     return _Summary(extent, type[1])

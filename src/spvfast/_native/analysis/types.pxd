@@ -23,6 +23,10 @@ cdef inline bint is_array(const uint32_t* type) noexcept nogil:
     return type != NULL and opcode_of(type) in (spv.OpTypeArray, spv.OpTypeRuntimeArray)
 
 
+cdef inline bint is_vector(const uint32_t* type) noexcept nogil:
+    return type != NULL and opcode_of(type) in (spv.OpTypeVector, spv.OpTypeVectorIdEXT)
+
+
 cdef inline bint is_pointer(const uint32_t* type) noexcept nogil:
     return type != NULL and opcode_of(type) in (spv.OpTypePointer, spv.OpTypeUntypedPointerKHR)
 

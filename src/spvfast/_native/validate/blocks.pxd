@@ -7,11 +7,11 @@ from libc.stdlib cimport qsort
 from libc.stdint cimport uint32_t, uint64_t
 
 from spvfast._native.analysis.block_layout cimport (
-    Extent, LayoutRules, Layouts, MemberLayout, SCALAR_LAYOUT, array_stride, extent_of, innermost_type, member_layout,
-    read_layouts,
+    Extent, LayoutRules, Layouts, MemberLayout, RELAXED_VECTORS, SCALAR_LAYOUT, WHOLE_COLUMNS, array_stride, extent_of,
+    innermost_type, member_layout, read_layouts_by,
 )
 from spvfast._native.analysis.decorations cimport WHOLE
-from spvfast._native.analysis.types cimport earlier_type, is_a, is_array, member_count
+from spvfast._native.analysis.types cimport earlier_type, is_a, is_array, is_vector, member_count
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in, reuse
 from spvfast._native.base.hints cimport RarelyCalled
 from spvfast._native.binary.stream cimport definition, place_of
@@ -37,16 +37,16 @@ cdef inline int check_block_layouts(Validator* v) except -1 nogil:
     cdef Layouts layouts
     cdef const uint32_t* type
     cdef const Form* form
-    cdef uint32_t number
+    cdef uint32_t number, conventions = WHOLE_COLUMNS | (RELAXED_VECTORS if has_option(v, RELAX_BLOCK_LAYOUT) else 0)
     cdef int rules
     layouts.stream = NULL
     for number in reversed(range(1, v.form_count)):
         form = v.forms + number
-        for rules in range(3):
+        for rules in range(3 if form.phases[0] | form.phases[1] | form.phases[2] else 0):
             if form.phases[rules] == 0 or v.facts[form.id].flags & IS_BROKEN:
                 continue
             if layouts.stream == NULL:
-                read_layouts(&v.decorations, v.globals_stop, &layouts, v.scratch)
+                read_layouts_by(conventions, &v.decorations, v.globals_stop, &layouts, v.scratch)
             type = turn_to(v, place_of(v.stream, form.id) - 1)
             if is_array(type) and _check_array(v, &layouts, type, <LayoutRules>rules):
                 v.facts[form.id].flags |= IS_BROKEN
@@ -173,8 +173,9 @@ cdef inline int _check_member(
     cdef Extent extent = _extent(v, layouts, layout.type, layout)
     cdef uint32_t alignment = extent.alignments[<int>rules]
     cdef uint32_t phases = _shifted(form_at(v, v.result).phases[<int>rules], layout.offset)
-    cdef bint is_vector = form.opcode in (spv.OpTypeVector, spv.OpTypeVectorIdEXT)
-    cdef bint is_relaxed = is_vector and rules != SCALAR_LAYOUT and has_option(v, RELAX_BLOCK_LAYOUT)
+    cdef bint is_relaxed = (
+        rules != SCALAR_LAYOUT and has_option(v, RELAX_BLOCK_LAYOUT) and is_vector(definition(v.stream, layout.type))
+    )
     form.phases[<int>rules] |= phases
     if form_at(v, innermost_type(layouts, layout.type)).opcode == spv.OpTypeMatrix:
         if _check_matrices(v, layouts, number, layout, rules):
@@ -189,9 +190,14 @@ cdef inline int _check_member(
             "scalar_block_layout allows that", number, layout.offset, 0,
         )
     out[0] = _Member(layout.offset, layout.offset + extent.size, number, form.opcode == spv.OpTypeRuntimeArray)
-    if rules != SCALAR_LAYOUT and form.opcode in (spv.OpTypeStruct, spv.OpTypeArray, spv.OpTypeMatrix):
+    if rules != SCALAR_LAYOUT and form.opcode in (spv.OpTypeStruct, spv.OpTypeArray):
         out.end = (out.end + alignment - 1) // alignment * alignment
     return 0
+
+
+cdef inline uint32_t _vector_size(const Validator* v, uint32_t matrix, const MemberLayout* layout) noexcept nogil:
+    cdef const Form* form = form_at(v, matrix)
+    return (form.count if layout.is_row_major else form_at(v, form.element).count) * (form.width // 8)
 
 
 cdef inline int _check_matrices(
@@ -204,6 +210,11 @@ cdef inline int _check_matrices(
         return fail(v, "missing-layout: the matrix in member {0} needs a MatrixStride above 0", number, 0, 0)
     if not layout.is_row_major and not ask_decorated(v, v.result, number, spv.Decoration_ColMajor):
         return fail(v, "missing-layout: the matrix in member {0} needs RowMajor or ColMajor", number, 0, 0)
+    if layout.matrix_stride < _vector_size(v, matrix, layout):
+        return fail(
+            v, "matrix-stride: member {0} has the stride {1}, but a row or column takes {2} bytes", number,
+            layout.matrix_stride, _vector_size(v, matrix, layout),
+        )
     if layout.matrix_stride % alignment:
         return _misaligned(v, "matrix-stride: member {0} has the stride {1}, but {3:layout} a multiple of {2}",
                            number, layout.matrix_stride, alignment, rules)

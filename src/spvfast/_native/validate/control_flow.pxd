@@ -6,10 +6,12 @@ from spvfast._native.analysis.cfg cimport Cfg, Header, block_holding, block_labe
 from spvfast._native.analysis.constructs cimport (
     CASE, CONTINUE, Construct, Constructs, LOOP, SELECTION, SWITCH, find_constructs,
 )
-from spvfast._native.analysis.dominators cimport dominates
+from spvfast._native.analysis.dominators cimport dominates, is_reached
 from spvfast._native.analysis.features cimport has_capability
 from spvfast._native.analysis.functions cimport terminator_of
-from spvfast._native.analysis.graph cimport Graph, NO_NODE, edge_count, edges_of
+from spvfast._native.analysis.graph cimport (
+    DepthFirst, Graph, NO_NODE, edge_count, edges_of, open_depth_first, search_from,
+)
 from spvfast._native.base.hints cimport RarelyCalled
 from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, zeroed_bytes
 from spvfast._native.binary.stream cimport instruction_at, length_of, marks_of, opcode_of, place_of
@@ -35,8 +37,9 @@ cdef inline RarelyCalled _fail_block(Validator* v, uint32_t block, const char* t
     return fail_at(v, v.flow.blocks[block].stop - 1, text, label_of(v, block), label_of(v, other))
 
 
-# For the phi at hand. `stamps` has a word per block, which no other phi has set to this one's index.
-cdef inline int check_phi(Validator* v, uint32_t* stamps) except -1 nogil:
+# For the phi at hand.
+cdef inline int check_phi(Validator* v) except -1 nogil:
+    cdef uint32_t* stamps = v.phi_stamps
     cdef const Graph* sources = &v.flow.cfg.predecessors
     cdef uint32_t pair, parent, holder, value, count = edge_count(sources, v.block)
     if (v.length - 3) // 2 != count:
@@ -90,6 +93,8 @@ cdef inline int _check_structure(Validator* v, Scratch* scratch) except -1 nogil
         if _check_exits(v, &constructs, notes, constructs.tree.order[i]):
             return 1
     if _check_loops_and_switches(v, &constructs, notes, scratch):
+        return 1
+    if constructs.tree.reached < cfg.successors.count and _check_unreached(v, &constructs, scratch):
         return 1
     return _check_reconvergence(v, notes) if v.stages & RECONVERGES_MAXIMALLY else 0
 
@@ -265,6 +270,31 @@ cdef inline int _check_case_order(Validator* v, const _Notes* notes, uint32_t he
             "fall-through: the case {0:id} falls through to {1:id}, so it must be listed just before that one",
             label_of(v, last), label_of(v, expected - 1),
         )
+    return 0
+
+
+# Blocks that nothing leads to are in no construct, but even among them a cycle must be a loop.
+cdef inline int _check_unreached(Validator* v, const Constructs* constructs, Scratch* scratch) except -1 nogil:
+    cdef const Cfg* cfg = &v.flow.cfg
+    cdef DepthFirst search
+    cdef uint32_t i, block, edge, target
+    open_depth_first(&search, &constructs.graph, scratch)
+    for i in range(2 * cfg.successors.count):  # First from the blocks without a source, and then from any.
+        if i >= cfg.successors.count or edge_count(&constructs.sources, i) == 0:
+            search_from(&search, i % cfg.successors.count)
+    cdef uint32_t* finished = search.next_edges
+    for i in range(cfg.successors.count):
+        finished[search.post_order[i]] = i
+    for block in range(cfg.successors.count):
+        if is_reached(&constructs.tree, block):
+            continue
+        target = cfg.headers[block].continue_target
+        if target != NO_NODE and is_reached(&constructs.tree, target):
+            return _fail_block(v, block, "construct-entry: {1:id} is reached without passing its loop", target)
+        for edge in range(edge_count(&cfg.successors, block)):
+            target = edges_of(&cfg.successors, block)[edge]
+            if finished[target] >= finished[block] and cfg.headers[target].continue_target == NO_NODE:
+                return _fail_block(v, block, "back-edge: it branches back to {1:id}, which has no OpLoopMerge", target)
     return 0
 
 

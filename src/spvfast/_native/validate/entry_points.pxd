@@ -161,7 +161,7 @@ cdef inline int _claim_locations(
     cdef Varying varying = read_varying(&v.decorations, variable, model)
     cdef bint is_output = variable[3] == spv.StorageClass_Output
     cdef bint is_second = is_output and number_of(&v.decorations, varying.subject, spv.Decoration_Index, 0) != 0
-    cdef uint32_t stream = number_of(&v.decorations, varying.subject, spv.Decoration_Stream, 0) if is_output else 0
+    cdef uint32_t stream = number_of(&v.decorations, varying.subject, spv.Decoration_Stream, 0)
     cdef const Claim* claim
     cdef uint32_t number, key, taken
     if subject_has(&v.decorations, varying.subject, spv.Decoration_BuiltIn):
@@ -172,7 +172,8 @@ cdef inline int _claim_locations(
         claim = claim_at(&interfaces.reader, number)
         if claim.location >= MAX_LOCATIONS:
             continue
-        key = stream << 15 | claim.location << 3 | is_output << 2 | is_second << 1 | varying.is_patch
+        key = (stream if is_output and model == spv.ExecutionModel_Geometry else 0) << 15
+        key |= claim.location << 3 | is_output << 2 | is_second << 1 | varying.is_patch
         taken = word_value(&interfaces.taken, key)
         if taken & claim.components and is_output:
             return fail(

@@ -1,8 +1,8 @@
 # What the rule files can ask and do: the `native` and `action` lines of vocabulary.rules, which explains them.
 #
-# Each takes any number as an id, and gives 0 where it does not apply. So no rule can read out of bounds.
+# Each takes any number as an id, and gives 0 for an id to which it does not apply. So no rule can read out of bounds.
 
-from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport strcspn, strlen
 
 from spvfast._native.analysis.decorations cimport (
@@ -17,7 +17,9 @@ from spvfast._native.base.table cimport mix
 from spvfast._native.binary.stream cimport length_of, opcode_at, place_of, string_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport ENTRIES, Entry, RULES, TABLES, find_entry, is_id_kind
-from spvfast._native.validate.state cimport Fact, IS_DECORATED, STAGE_BITS, Validator, fact_of, form_at, spend
+from spvfast._native.validate.state cimport (
+    Fact, IS_DECORATED, STAGE_BITS, Validator, add_flags, fact_of, form_at, spend,
+)
 
 
 # The instruction at hand.
@@ -221,7 +223,11 @@ cdef inline uint64_t ask_value "ask_value"(Validator* v, uint64_t id) noexcept n
 cdef inline uint64_t ask_decorated "ask_decorated"(
     Validator* v, uint64_t id, uint64_t member, uint64_t kind
 ) noexcept nogil:
-    return subject_has(&v.decorations, _subject(v, id, member, kind), <uint32_t>kind)
+    return may_occur(&v.decorations, <uint32_t>kind) and _has_decoration(v, id, member, <uint32_t>kind)
+
+
+cdef inline bint _has_decoration(Validator* v, uint64_t id, uint64_t member, uint32_t kind) noexcept nogil:
+    return subject_has(&v.decorations, _subject(v, id, member, kind), kind)
 
 
 cdef inline uint64_t ask_parameter "ask_parameter"(
@@ -237,9 +243,13 @@ cdef inline uint64_t ask_is_imported "ask_is_imported"(Validator* v, uint64_t id
 
 
 cdef inline const Subject* _subject(Validator* v, uint64_t id, uint64_t member, uint64_t kind) noexcept nogil:
-    if not fact_of(v, id).flags & IS_DECORATED or not may_occur(&v.decorations, <uint32_t>kind):
+    if not may_occur(&v.decorations, <uint32_t>kind) or not fact_of(v, id).flags & IS_DECORATED:
         return NULL
-    return find_subject(&v.decorations, <uint32_t>id, <uint32_t>member)
+    if member != WHOLE:
+        return find_subject(&v.decorations, <uint32_t>id, <uint32_t>member)
+    if id != v.recent_id:
+        v.recent_id, v.recent_subject = id, find_subject(&v.decorations, <uint32_t>id, WHOLE)
+    return v.recent_subject
 
 
 # Functions, strings and the grammar.
@@ -339,7 +349,7 @@ cdef inline int do_set_register "do_set_register"(Validator* v, uint64_t number,
 
 cdef inline int do_mark "do_mark"(Validator* v, uint64_t id, uint64_t flags) noexcept nogil:
     if fact_of(v, id).at:
-        fact_of(v, id).flags |= <uint16_t>flags
+        add_flags(v, <uint32_t>(id & v.id_mask), <uint32_t>flags)
     return 0
 
 

@@ -5,29 +5,37 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from spvfast._native.analysis.features cimport has_any_capability, has_any_extension
-from spvfast._native.base.hints cimport RarelyCalled, rarely
+from spvfast._native.base.hints cimport RarelyCalled
 from spvfast._native.binary.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_instruction
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport Category_BitEnum, ENTRIES, Entry, NO_VERSION, TABLES, find_entry
-from spvfast._native.validate.state cimport HAS_MANY_ENUMS, RuleRow, Validator, fail, row_for
+from spvfast._native.validate.state cimport HAS_MANY_ENUMS, IS_ROUTINE, OpcodeRow, RuleRow, Validator, fail, row_for
 
 
 # Returns 1 if the instruction has words that the grammar does not explain.
-cdef inline int check_requirements(Validator* v, const Entry* entry) except -1 nogil:
-    cdef const RuleRow* row = row_for(entry)
-    cdef const Entry* enumerant
-    if rarely(not v.cleared[entry - ENTRIES]):
-        _clear_opcode(v, entry)
-    if rarely(v.stream.may_be_opaque) or row.flags & HAS_MANY_ENUMS:
+cdef inline int check_requirements(Validator* v, const OpcodeRow* opcode) except -1 nogil:
+    if not v.cleared[opcode.entry]:
+        _clear_opcode(v, ENTRIES + opcode.entry)
+        if opcode.rules.check and not v.stream.may_be_opaque and v.opcode != spv.OpPhi:
+            v.cleared[opcode.entry] = IS_ROUTINE
+    if v.stream.may_be_opaque:
         return check_enumerants(v)
-    if row.enum_word == 0 or row.enum_word >= v.length:
+    if opcode.rules.enum_word - 1U >= v.length - 1 or has_cleared_enumerant(v, &opcode.rules):
         return 0
-    if TABLES[row.enum_kind].category == Category_BitEnum:
-        return check_enumerants(v) if v.operands[row.enum_word] else 0
-    enumerant = find_entry(row.enum_kind, v.operands[row.enum_word])
-    if enumerant == NULL or row_for(enumerant).enum_word:
-        return check_enumerants(v)
-    return 0 if v.cleared[enumerant - ENTRIES] else _clear_enumerant(v, row.enum_kind, enumerant)
+    if not opcode.rules.flags & HAS_MANY_ENUMS and TABLES[opcode.rules.enum_kind].category != Category_BitEnum:
+        if not TABLES[opcode.rules.enum_kind].has_parameters:
+            return _check_enumerant(v, opcode.rules.enum_kind, v.operands[opcode.rules.enum_word])
+    return check_enumerants(v)
+
+
+# Whether the instruction at hand has a single enumerant, and that has been looked at.
+cdef inline bint has_cleared_enumerant(const Validator* v, const RuleRow* row) noexcept nogil:
+    cdef uint32_t value = v.operands[row.enum_word]
+    cdef const Entry* enumerant = find_entry(row.enum_kind, value)
+    return (
+        enumerant != NULL and v.cleared[enumerant - ENTRIES] and not row_for(enumerant).enum_word
+        and not row.flags & HAS_MANY_ENUMS
+    )
 
 
 # The same by the full grammar, for the operands alone.

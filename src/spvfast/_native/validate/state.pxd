@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy, memset, strncmp
 
 from spvfast._native.analysis.cfg cimport FunctionFlow
-from spvfast._native.analysis.decorations cimport Decorations
+from spvfast._native.analysis.decorations cimport Decorations, Subject
 from spvfast._native.analysis.dominators cimport Dominators
 from spvfast._native.analysis.features cimport Features
 from spvfast._native.analysis.functions cimport Functions
@@ -15,7 +15,7 @@ from spvfast._native.base.buffer cimport WordBuffer, append
 from spvfast._native.base.hints cimport RarelyCalled
 from spvfast._native.base.scratch cimport Scratch
 from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, mix, next_slot
-from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of, result_of, result_type_of
+from spvfast._native.binary.stream cimport Stream, instruction_at, opcode_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport ENTRIES, Entry, find_entry
 from spvfast._native.validate.settings cimport Settings
@@ -30,9 +30,18 @@ cdef extern from "validation_rules.h" nogil:
         uint8_t enum_word   # Where its first operand of an enum kind is, or 0.
         uint8_t enum_kind
 
+    # All that the walk asks of an opcode, in one place. All is 0 for an unknown one.
+    ctypedef struct OpcodeRow:
+        RuleRow rules
+        uint16_t entry
+        uint8_t result_at
+        uint8_t role
+
     ctypedef int (*RuleCheck)(void* v, const uint32_t* words, uint32_t count) except -1 nogil
     const RuleRow* RULE_ROWS    # In the order of ENTRIES.
     const RuleCheck* RULE_CHECKS
+    const OpcodeRow* OPCODE_ROWS
+    const uint8_t* ALWAYS_CLEARED   # How `cleared` starts: with the entries that every module may use.
 
 
 # The flags of a row.
@@ -43,27 +52,41 @@ cdef enum:
     LOOKS_AHEAD = 1 << 3        # Its operands may be defined later.
     HAS_MANY_ENUMS = 1 << 4
 
+# The roles of opcodes.
+cdef enum:
+    HAS_OWN_PLACE = 0
+    FILLS_BLOCK = 1             # It may stand anywhere in a block after the phis, and does not end it.
+
 # The flags of a fact. vocabulary.rules has more.
 cdef enum:
-    IS_DEFINED = 1 << 0
-    IS_VALUE = 1 << 1
+    IS_VALUE = 1 << 0
+    IS_LOGICAL_POINTER = 1 << 1
     IS_TYPE = 1 << 2
     IS_CONSTANT = 1 << 3
     IS_GLOBAL = 1 << 4          # A variable outside functions.
-    IS_LOGICAL_POINTER = 1 << 5
+    IS_DEFINED = 1 << 5
     IS_FORWARD_POINTER = 1 << 6
     IS_NON_SEMANTIC = 1 << 7    # An import.
     IS_DECORATED = 1 << 8       # It, or one of its members.
     IS_WATCHED = 1 << 9         # `watched_use` has rules for its uses.
     IS_BROKEN = 1 << 10
+    HAS_ONE_BLOCK = 1 << 11
 
 cdef enum:
     HOLDS_LIMITED = 1 << 0      # A trait of types. vocabulary.rules has the others.
     IEEE = 65535                # In place of an FPEncoding.
     STAGE_BITS = 20             # Above a function's stages are the circumstances that the rules give an entry point.
     RECONVERGES_MAXIMALLY = 1 << 20
+    IS_ROUTINE = 2              # In `cleared`: the opcode needs nothing but permits and its own rules.
+    MOST_INSTRUCTIONS = 1 << 29
     REGISTER_COUNT = 24
     MOST_FINDINGS = 1000
+
+
+cdef extern from *:
+    # The permits of types that a result may have without a closer look; the second only with GIVES_POINTER.
+    const uint32_t TYPE_PERMIT "(UINT32_MAX - 1)"
+    const uint32_t POINTER_TYPE_PERMIT "(UINT32_MAX - 5)"
 
 
 # What is known of an id. All is 0 for one that nothing defines.
@@ -109,8 +132,11 @@ cdef struct Validator "Validator":
     const Stream* stream
     const Settings* settings
     Scratch* scratch
-    Fact* facts                 # By id, below `id_limit`.
-    uint32_t id_limit
+    Fact* facts                 # By id.
+    # By id: 4 times the index before which it may be used without a closer look, plus 1 if it is a value and 2 if it
+    # is no logical pointer. 0 if every use needs that look.
+    uint32_t* permits
+    size_t id_mask              # `facts` has a power of two of entries, so any number finds some fact.
     Form* forms                 # Form 0 is that of an id without a type.
     uint32_t form_count
     # The instruction at hand.
@@ -125,18 +151,22 @@ cdef struct Validator "Validator":
     uint32_t function_number
     uint32_t stages             # The stages and circumstances of all entry points that lead to the function.
     uint32_t block
+    uint32_t usable_until       # The index up to which what is defined here may be used.
+    uint32_t* phi_stamps        # Per block.
     uint32_t block_at           # The word at which the block starts.
-    FunctionFlow flow
+    FunctionFlow flow           # In a function of one block, only its `function` is set.
+    bint has_branches
     Dominators dominators
     # The module.
     uint32_t addressing_model, memory_model
-    bint has_entry_point, has_graph_entry_point
+    bint has_entry_point, has_graph_entry_point, has_calls
     uint32_t declarations       # The index of the first instruction after the annotations,
     uint32_t globals_stop       # and of the first after the globals.
-    uint32_t globals_end        # The word at which that one starts.
     Functions functions
     uint32_t* function_stages
     Decorations decorations
+    uint64_t recent_id          # Rules ask about one id several times in a row, so its subject is kept.
+    const Subject* recent_subject
     uint32_t* last_users        # Per global instruction: 1 + the number of the last function that has used it.
     WordBuffer used_globals     # Their indices, for one function after another.
     uint32_t* used_starts       # Per function: where its part of that list starts.
@@ -145,14 +175,15 @@ cdef struct Validator "Validator":
     WordBuffer keys
     WordBuffer findings
     uint32_t error_count
+    uint32_t error_mark         # What that count was before the instruction at hand.
     int64_t steps_left
     uint64_t[REGISTER_COUNT] registers
     Features features
-    uint8_t[spv.ENTRY_LIMIT] cleared    # By entry of the grammar: whether its requirements have been looked at.
+    uint8_t[spv.ENTRY_LIMIT] cleared    # By entry of the grammar: 0 until its requirements have been looked at.
 
 
 cdef inline Fact* fact_of(const Validator* v, uint64_t id) noexcept nogil:
-    return v.facts + (id if id < v.id_limit else 0)
+    return v.facts + (id & v.id_mask)
 
 
 cdef inline Form* form_at(const Validator* v, uint64_t id) noexcept nogil:
@@ -163,6 +194,10 @@ cdef inline const RuleRow* row_for(const Entry* entry) noexcept nogil:
     return RULE_ROWS + (entry - ENTRIES)
 
 
+cdef inline const OpcodeRow* row_of_opcode(uint32_t opcode) noexcept nogil:
+    return OPCODE_ROWS + min(opcode, <uint32_t>(spv.OPCODE_COUNT - 1))
+
+
 cdef inline bint has_option(const Validator* v, uint32_t option) noexcept nogil:
     return v.settings.options & option != 0
 
@@ -170,10 +205,23 @@ cdef inline bint has_option(const Validator* v, uint32_t option) noexcept nogil:
 # Make this the instruction at hand, and return its words.
 cdef inline const uint32_t* turn_to(Validator* v, uint32_t index) noexcept nogil:
     cdef const uint32_t* instruction = instruction_at(v.stream, index)
-    v.index, v.here, v.opcode = index, v.stream.offsets[index], opcode_of(instruction)
-    v.result, v.result_type = result_of(instruction), result_type_of(instruction)
-    v.operands, v.length = instruction, length_of(instruction)
+    turn_with(v, index, v.stream.offsets[index], instruction, row_of_opcode(opcode_of(instruction)))
     return instruction
+
+
+cdef inline void turn_with(
+    Validator* v, uint32_t index, uint32_t here, const uint32_t* instruction, const OpcodeRow* row
+) noexcept nogil:
+    cdef uint32_t first = instruction[0], word = row.result_at
+    cdef uint32_t result = instruction[word] & (0U - (word != 0)), type = instruction[word >> 1] & (0U - (word >> 1))
+    v.index, v.here, v.opcode, v.length = index, here, first & 0xFFFF, first >> 16
+    v.operands, v.result, v.result_type = instruction, result, type
+
+
+cdef inline void add_flags(Validator* v, uint32_t id, uint32_t flags) noexcept nogil:
+    v.facts[id].flags |= flags
+    if flags & (IS_WATCHED | IS_BROKEN):
+        v.permits[id] = 0
 
 
 cdef inline size_t finding_count(const WordBuffer* findings) noexcept nogil:

@@ -3,9 +3,11 @@
 from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
 from libc.string cimport memset
 
+from spvfast._native.analysis.functions cimport Function
 from spvfast._native.analysis.types cimport (
     element_of, is_array, is_pointer, is_scalar, length_id_of, pointee_of, written_part_count,
 )
+from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in
 from spvfast._native.base.scratch cimport allocate
 from spvfast._native.base.table cimport mix
 from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of, result_of, string_of
@@ -17,8 +19,8 @@ from spvfast._native.grammar.traits cimport (
 from spvfast._native.validate.questions cimport ask_known, ask_value
 from spvfast._native.validate.settings cimport RELAX_LOGICAL_POINTER
 from spvfast._native.validate.state cimport (
-    Fact, Form, IEEE, IS_BROKEN, IS_CONSTANT, IS_DEFINED, IS_GLOBAL, IS_LOGICAL_POINTER, IS_NON_SEMANTIC, IS_TYPE,
-    IS_VALUE, Validator, fail, fail_at, form_at, has_option,
+    FILLS_BLOCK, Fact, Form, HAS_ONE_BLOCK, IEEE, IS_BROKEN, IS_CONSTANT, IS_DEFINED, IS_GLOBAL, IS_LOGICAL_POINTER,
+    IS_NON_SEMANTIC, IS_TYPE, IS_VALUE, OpcodeRow, Validator, fail, fail_at, form_at, has_option, row_of_opcode,
 )
 
 
@@ -36,27 +38,41 @@ cdef struct _Position:
     _Place place
     uint32_t section
     uint32_t function
+    uint32_t start
     uint32_t blocks
+    WordBuffer functions
 
 
 # Returns 1 if the sections are out of order, and then nothing else can be judged. A function whose parts are out of
 # order is marked IS_BROKEN.
 cdef inline int survey(Validator* v) except -1 nogil:
     cdef const Stream* stream = v.stream
-    cdef _Position position = _Position(_OUTSIDE, spv.DECLARATIONS, 0, 0)
+    cdef _Position position = _Position(_OUTSIDE, spv.DECLARATIONS, 0, 0, 0, buffer_in(v.scratch))
+    cdef const uint32_t* words = stream.words
+    cdef const uint32_t* offsets = stream.offsets
+    cdef const uint32_t* instruction
+    cdef const OpcodeRow* row
     cdef uint32_t index
     if _survey_globals(v):
         return 1
     for index in range(v.globals_stop, stream.count):
-        _note_result(v, instruction_at(stream, index))
+        instruction = words + offsets[index]
+        row = row_of_opcode(opcode_of(instruction))
+        _note_result(v.facts, instruction, offsets[index], row.result_at)
+        if (row.role == FILLS_BLOCK) & (position.place == _IN_BLOCK):
+            continue
+        v.has_calls |= opcode_of(instruction) == spv.OpFunctionCall
         v.index = index
-        if _place_in_function(v, &position, instruction_at(stream, index)):
+        if _place_in_function(v, &position, instruction):
             if position.place in (_OUTSIDE, _IN_GRAPH):
                 return 1
             v.facts[position.function].flags |= IS_BROKEN
-            position.place = _OUTSIDE if opcode_at(stream, index) == spv.OpFunctionEnd else _IN_BROKEN_FUNCTION
+            position.place = _IN_BROKEN_FUNCTION
+            if opcode_of(instruction) == spv.OpFunctionEnd:
+                _end_function(v, &position)
     if position.place != _OUTSIDE:
         return fail(v, "function-layout: the module ends inside a function or a graph", 0, 0, 0)
+    v.functions.items = <Function*>position.functions.words
     return 0
 
 
@@ -69,7 +85,7 @@ cdef inline int _survey_globals(Validator* v) except -1 nogil:
             break
         types += is_type(opcode)
         index += 1
-    v.globals_stop, v.globals_end = index, v.stream.offsets[index]
+    v.globals_stop = index
     v.forms, v.form_count = <Form*>allocate(v.scratch, sizeof(Form) * (types + <size_t>1)), 0
     _new_form(v, 0, 0)
     for index in range(v.globals_stop):
@@ -83,8 +99,9 @@ cdef inline int _survey_globals(Validator* v) except -1 nogil:
             )
         reached = section
         v.declarations += section < spv.GLOBALS
-        _note_result(v, instruction)
-        _note_global(v, instruction)
+        if section not in (spv.NAMES, spv.ANNOTATIONS) or row_of_opcode(opcode_of(instruction)).result_at:
+            _note_result(v.facts, instruction, v.stream.offsets[index], result_word(opcode_of(instruction)))
+            _note_global(v, instruction)
     return 0
 
 
@@ -107,17 +124,16 @@ cdef inline bint _is_debug_set(const Fact* imported) noexcept nogil:
     )
 
 
-cdef inline void _note_result(Validator* v, const uint32_t* instruction) noexcept nogil:
-    cdef uint32_t opcode = opcode_of(instruction), word = result_word(opcode)
+cdef inline void _note_result(Fact* facts, const uint32_t* instruction, uint32_t at, uint32_t word) noexcept nogil:
+    cdef uint32_t opcode = opcode_of(instruction)
     if word == 0:
         return
-    cdef Fact* fact = v.facts + instruction[word]
-    cdef const Fact* type = v.facts + instruction[1]
-    fact.at, fact.opcode = <uint32_t>(instruction - v.stream.words), opcode
-    fact.flags |= IS_DEFINED
-    if word == 2:
-        fact.form = type.form
-        fact.flags |= 0 if opcode == spv.OpFunction else IS_VALUE | (IS_LOGICAL_POINTER if type.link else 0)
+    cdef bint is_value = (word == 2) & (opcode != spv.OpFunction)
+    cdef Fact* fact = facts + instruction[word]
+    cdef const Fact* type = facts + instruction[1]
+    fact.at, fact.opcode = at, opcode
+    fact.form = type.form  # Without a result type, this is the id's own fact, which is still empty.
+    fact.flags = IS_DEFINED | is_value * (IS_VALUE | (type.link != 0) * IS_LOGICAL_POINTER)
 
 
 cdef inline void _note_global(Validator* v, const uint32_t* instruction) noexcept nogil:
@@ -161,17 +177,17 @@ cdef inline void _note_type(Validator* v, const uint32_t* type, Fact* fact) noex
             form.encoding = min(type[3], 0xFFFEU)
     elif is_pointer(type):
         form.storage_class, form.element = type[2], pointee_of(type)
-        fact.link = _is_logical(v, form.storage_class)
+        fact.link = is_logical_pointer(v, form)
     else:
         _note_parts(v, type, form)
     fact.form = v.form_count - 1
     fact.flags |= IS_TYPE
 
 
-cdef inline bint _is_logical(const Validator* v, uint32_t storage_class) noexcept nogil:
+cdef inline bint is_logical_pointer(const Validator* v, const Form* form) noexcept nogil:
     return (
-        v.addressing_model in (spv.AddressingModel_Logical, spv.AddressingModel_PhysicalStorageBuffer64)
-        and storage_class != spv.StorageClass_PhysicalStorageBuffer
+        form.storage_class not in (UINT32_MAX, spv.StorageClass_PhysicalStorageBuffer)
+        and v.addressing_model in (spv.AddressingModel_Logical, spv.AddressingModel_PhysicalStorageBuffer64)
         and not has_option(v, RELAX_LOGICAL_POINTER)
     )
 
@@ -234,6 +250,7 @@ cdef inline int _place_outside_blocks(Validator* v, _Position* position, const u
     if position.place == _OUTSIDE:
         if opcode == spv.OpFunction and position.section != spv.GRAPHS:
             position.place, position.function, position.blocks = _AMONG_PARAMETERS, instruction[2], 0
+            position.start = v.index
         elif not (is_extended(opcode) and v.facts[instruction[3]].flags & IS_NON_SEMANTIC):
             return fail(v, "section-order: the instruction cannot stand after a function's end", 0, 0, 0)
     elif opcode == spv.OpFunctionEnd:
@@ -252,9 +269,14 @@ cdef inline int _place_outside_blocks(Validator* v, _Position* position, const u
 
 
 cdef inline int _end_function(Validator* v, _Position* position) except -1 nogil:
+    v.facts[position.function].flags |= HAS_ONE_BLOCK if position.blocks == 1 else 0
     if position.place == _AMONG_PARAMETERS and position.section == spv.DEFINITIONS:
         return fail(v, "section-order: a function without a body must come before all that have one", 0, 0, 0)
     position.place = _OUTSIDE
+    v.functions.count += 1
+    (<Function*>append(&position.functions, sizeof(Function) // 4))[0] = Function(
+        position.function, position.start, v.index + 1
+    )
     return 0
 
 
