@@ -1,7 +1,5 @@
 """The peer's side of the races, with as little Python around each call as it allows."""
 
-from ctypes import byref, c_void_p, cast
-
 from tests.support import spirv_tools
 
 
@@ -37,13 +35,9 @@ def whole_job(binaries):
 
 def validate_all(binaries, environment):
     """With friendly names off, which only its messages would use."""
-    tools, context = spirv_tools.library(), spirv_tools.context(environment)
-    options = tools.spvValidatorOptionsCreate()
-    tools.spvValidatorOptionsSetFriendlyNames(options, False)
-    modules = [spirv_tools.Words(cast(data, c_void_p), len(data) // 4) for data in binaries]
 
     def run():
-        for words in modules:
-            assert tools.spvValidateWithOptions(context, options, byref(words), None) == 0
+        for data in binaries:
+            assert spirv_tools.accepts(data, environment)
 
     return run

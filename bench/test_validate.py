@@ -4,9 +4,9 @@ import pytest
 
 import spvfast
 from bench import peers
-from tests.support.operations import NO_LIMITS
 from bench.populations import POPULATIONS, vulkan_binaries
 from tests.support import corpus, validity
+from tests.support.operations import NO_LIMITS
 from tests.validation import shapes
 
 SETS = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ._native.link.linker import link_modules
+from ._validation.comparison import new_error
 from .errors import Error, LinkError
 from .module import Module, load
 
@@ -42,7 +43,14 @@ def link(
         raise LinkError(f"there are {len(labels)} names for {len(inputs)} modules; each needs one")
     loaded = tuple(map(_as_module, inputs, labels))
     major, minor = _common_version(loaded, labels, use_highest_version)
-    return link_modules(loaded, labels, major << 16 | minor << 8, create_library, allow_partial_linkage)
+    linked = link_modules(loaded, labels, major << 16 | minor << 8, create_library, allow_partial_linkage)
+    if found := new_error(loaded, linked):
+        env, finding = found
+        raise LinkError(
+            f"each module is valid for {env}, but linked as SPIR-V {major}.{minor} they would not be: "
+            f"{finding.message} [{finding.rule}]{f', at {finding.instruction}' if finding.instruction else ''}"
+        )
+    return linked
 
 
 def _label(position: int, source: object) -> str:

@@ -324,3 +324,36 @@ def test_equal_blocks_of_built_ins_become_one(case):
     linked = spvfast.link([case("link-per-vertex-a"), case("link-per-vertex-b")])
     spirv_tools.validate(linked, "vulkan1.2")
     assert len(linked.find(Op.Variable)) == 1
+
+
+def test_a_version_in_which_an_input_is_no_longer_valid_is_refused(case):
+    modules = [case("link-raises-laid-out-local-a"), case("link-raises-laid-out-local-b")]
+    with pytest.raises(LinkError, match=r"valid for vulkan1\.2, but linked as SPIR-V 1\.5 .*needless-layout"):
+        link(modules, use_highest_version=True)
+
+
+def with_a_variable(head, body, storage_class, decorations):
+    """A vertex shader's half, whose function uses a variable of its own."""
+    held = "%block" if storage_class == "PushConstant" else "%uint"
+    text = f"""OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 {head} {decorations}
+        OpDecorate %block Block OpMemberDecorate %block 0 Offset 0
+        %void = OpTypeVoid %signature = OpTypeFunction %void %uint = OpTypeInt 32 0 %block = OpTypeStruct %uint
+        %pointer = OpTypePointer {storage_class} {held} %v = OpVariable %pointer {storage_class}
+        {body.format(f"%b = OpLabel %x = OpLoad {held} %v")} OpReturn OpFunctionEnd"""
+    return spvfast.loads(spirv_tools.assemble(text, "spv1.4"))
+
+
+@pytest.mark.parametrize(
+    ("storage_class", "decorations", "rule"),
+    [("Input", "OpDecorate %v Location 0", "location-overlap"), ("PushConstant", "", "push-constants")],
+)
+def test_variables_that_clash_in_one_entry_point_are_refused(storage_class, decorations, rule):
+    function = "%f = OpFunction %void None %signature"
+    program = with_a_variable(
+        'OpEntryPoint Vertex %main "main" %v OpDecorate %f LinkageAttributes "f" Import',
+        function + " OpFunctionEnd %main = OpFunction %void None %signature {} %y = OpFunctionCall %void %f",
+        *(storage_class, decorations),
+    )
+    helper = with_a_variable('OpDecorate %f LinkageAttributes "f" Export', function + " {}", storage_class, decorations)
+    with pytest.raises(LinkError, match=rule):
+        link([program, helper])

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import spvfast
 from spvfast import backend, frontend, ir, passes
-from tests.support import shapes
 from spvfast._validation.settings import LIMITS
+from tests.support import shapes
 
 
 class Operation(NamedTuple):

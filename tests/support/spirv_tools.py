@@ -1,6 +1,8 @@
 """SPIRV-Tools in this process, through its C API. Modules go in and come out as bytes."""
 
 import ctypes
+import faulthandler
+import os
 from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_bool, c_char_p, c_int, c_size_t, c_uint16, c_uint32, c_void_p
 from functools import cache
 
@@ -168,6 +170,35 @@ def accepts(data, environment):
         library().spvValidateWithOptions(context(environment), _validator_options(False, False), byref(words), None)
         == 0
     )
+
+
+def verdicts_in_a_child(trials):
+    """For each (bytes, environment, options): whether spirv-val accepts it, or None if it crashes on it."""
+    verdicts = []
+    while len(verdicts) < len(trials):
+        reading, writing = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                faulthandler.disable()
+                for trial in trials[len(verdicts) :]:
+                    os.write(writing, bytes([_accepts_with(*trial)]))
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with open(reading, "rb") as answers:
+            verdicts += [*map(bool, answers.read()), None]
+        os.waitpid(child, 0)
+    return verdicts[: len(trials)]
+
+
+def _accepts_with(data, environment, switches):
+    options = library().spvValidatorOptionsCreate()
+    library().spvValidatorOptionsSetFriendlyNames(options, False)
+    for name, value in switches.items():
+        spelling = "AllowLocalSizeId" if name == "allow_localsizeid" else name.title().replace("_", "")
+        getattr(library(), f"spvValidatorOptionsSet{spelling}")(c_void_p(options), c_bool(value))
+    words = Words(ctypes.cast(data, c_void_p), len(data) // 4)
+    return library().spvValidateWithOptions(context(environment), options, byref(words), None) == 0
 
 
 def validate(data, environment="spv1.6", scalar_layout=False):

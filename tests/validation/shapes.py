@@ -27,7 +27,8 @@ def nested_selections(count):
 
 def nested_loops(count):
     opening = "".join(
-        f"OpBranch %h{i} %h{i} = OpLabel OpLoopMerge %m{i} %c{i} None OpBranchConditional %true %b{i} %m{i} %b{i} = OpLabel\n"
+        f"OpBranch %h{i} %h{i} = OpLabel OpLoopMerge %m{i} %c{i} None\n"
+        f"OpBranchConditional %true %b{i} %m{i} %b{i} = OpLabel\n"
         for i in range(count)
     )
     closing = "".join(

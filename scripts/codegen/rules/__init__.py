@@ -191,8 +191,9 @@ class _Compiler:
 
     def _opcode_rows(self, rows: list[str]) -> str:
         """The walk's own table, by opcode. Opcodes are the grammar's first entries."""
+        constants = self.vocabulary.constants
         known = [
-            f"[{entry['value']}] = {{{row}, {number}, {_result_word(entry)}, {self.vocabulary.constants[_role(entry)]}}}"
+            f"[{entry['value']}] = {{{row}, {number}, {_result_word(entry)}, {constants[_role(entry)]}}}"
             for number, (entry, row) in enumerate(zip(self.tables["Op"]["entries"], rows, strict=False), 1)
         ]
         count = self.tables["Op"]["entries"][-1]["value"] + 2

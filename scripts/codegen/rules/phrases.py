@@ -100,4 +100,4 @@ def _in_words(phrase: str, scope: Scope) -> str:
     if (other := _same_as(phrase)) is not None:
         return f"of the same type as {named(other)}"
     text = re.sub(r"\b(like|of|as|to|with|in) (\w+)(?=$|'s| with| and)", lambda m: f"{m[1]} {named(m[2])}", phrase)
-    return f"{'an' if re.match('[aeioAEIO8]|un(?!i)', text) else 'a'} {text}"
+    return text if text.startswith("of ") else f"{'an' if re.match('[aeioAEIO8]|un(?!i)', text) else 'a'} {text}"

@@ -2,7 +2,7 @@
 #
 # Offsets and strides are those that the module states. A missing one counts as 0.
 
-from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, uint32_t, uint64_t, uint8_t
 
 from spvfast._native.analysis.decorations cimport (
     DecorationWalk, Decorations, WHOLE, find_subject, next_decoration, number_of, walk_decorations,
@@ -69,11 +69,13 @@ cdef enum:
 cdef inline int read_layouts(
     const Decorations* decorations, uint32_t stop, Layouts* layouts, Scratch* scratch
 ) except -1 nogil:
-    return read_layouts_by(0, decorations, stop, layouts, scratch)
+    return read_layouts_by(0, NULL, decorations, stop, layouts, scratch)
 
 
+# Unless `wanted` is NULL, only the instructions that it marks are read. It must mark their parts too.
 cdef inline int read_layouts_by(
-    uint32_t conventions, const Decorations* decorations, uint32_t stop, Layouts* layouts, Scratch* scratch
+    uint32_t conventions, const uint8_t* wanted, const Decorations* decorations, uint32_t stop, Layouts* layouts,
+    Scratch* scratch,
 ) except -1 nogil:
     cdef const Stream* stream = decorations.stream
     cdef const uint32_t* type
@@ -86,7 +88,7 @@ cdef inline int read_layouts_by(
         type = instruction_at(stream, index)
         if opcode_of(type) == spv.OpMemoryModel and type[1] == spv.AddressingModel_Physical32:
             layouts.pointer_size = 4
-        elif is_array(type) or is_a(type, spv.OpTypeStruct):
+        elif (wanted == NULL or wanted[index]) and (is_array(type) or is_a(type, spv.OpTypeStruct)):
             summary = _summarise_array(layouts, type) if is_array(type) else _summarise_struct(layouts, type)
             put_words(&layouts.summaries, <const uint32_t*>&summary, sizeof(_Summary) // 4)
             set_word(&layouts.numbers, type[1], <uint32_t>(layouts.summaries.count // (sizeof(_Summary) // 4)))

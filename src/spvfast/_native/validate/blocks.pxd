@@ -4,7 +4,7 @@
 # down to their parts, so a type is checked once for each set of rules however often it is used.
 
 from libc.stdlib cimport qsort
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 from spvfast._native.analysis.block_layout cimport (
     Extent, LayoutRules, Layouts, MemberLayout, RELAXED_VECTORS, SCALAR_LAYOUT, WHOLE_COLUMNS, array_stride, extent_of,
@@ -14,7 +14,8 @@ from spvfast._native.analysis.decorations cimport WHOLE
 from spvfast._native.analysis.types cimport earlier_type, is_a, is_array, is_vector, member_count
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in, reuse
 from spvfast._native.base.hints cimport RarelyCalled
-from spvfast._native.binary.stream cimport definition, place_of
+from spvfast._native.base.scratch cimport zeroed_bytes
+from spvfast._native.binary.stream cimport definition, instruction_at, place_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.validate.questions cimport ask_decorated, ask_known, ask_parameter, ask_value
 from spvfast._native.validate.settings cimport (
@@ -46,13 +47,31 @@ cdef inline int check_block_layouts(Validator* v) except -1 nogil:
             if form.phases[rules] == 0 or v.facts[form.id].flags & IS_BROKEN:
                 continue
             if layouts.stream == NULL:
-                read_layouts_by(conventions, &v.decorations, v.globals_stop, &layouts, v.scratch)
+                read_layouts_by(conventions, _laid_out_types(v), &v.decorations, v.globals_stop, &layouts, v.scratch)
             type = turn_to(v, place_of(v.stream, form.id) - 1)
             if is_array(type) and _check_array(v, &layouts, type, <LayoutRules>rules):
                 v.facts[form.id].flags |= IS_BROKEN
             if is_a(type, spv.OpTypeStruct) and _check_struct(v, &layouts, type, <LayoutRules>rules, &members):
                 v.facts[form.id].flags |= IS_BROKEN
     return 0
+
+
+# Per global instruction: whether it is a type that is laid out, or a part of one.
+cdef inline const uint8_t* _laid_out_types(Validator* v) except NULL nogil:
+    cdef uint8_t* wanted = zeroed_bytes(v.scratch, v.globals_stop)
+    cdef const uint32_t* type
+    cdef const Form* form
+    cdef uint32_t number, index, part
+    for number in reversed(range(1, v.form_count)):
+        form = v.forms + number
+        index = place_of(v.stream, form.id) - 1
+        wanted[index] |= (form.phases[0] | form.phases[1] | form.phases[2]) != 0
+        type = instruction_at(v.stream, index)
+        for part in range((member_count(type) + is_array(type)) * wanted[index]):
+            index = place_of(v.stream, type[2 + part]) - 1U
+            if index < v.globals_stop:
+                wanted[index] = True
+    return wanted
 
 
 cdef inline uint32_t _shifted(uint32_t phases, uint64_t offset) noexcept nogil:

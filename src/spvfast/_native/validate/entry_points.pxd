@@ -79,8 +79,7 @@ cdef inline int check_entry_points(Validator* v, const CallGraph* calls) except 
     interfaces.validator, interfaces.calls = v, calls
     open_reach(&interfaces.reach, v.globals_stop + v.functions.count, v.scratch)
     interfaces.reach.list_links, interfaces.reach.context = _list_links, &interfaces
-    open_constants(&interfaces.constants, &v.decorations, v.globals_stop, v.scratch)
-    interfaces.reader = location_reader(&interfaces.constants)
+    interfaces.reader.constants = NULL
     open_table(&interfaces.taken, 16, v.scratch)
     memset(v.last_users, 0, 4 * <size_t>v.globals_stop)  # From here on it tells which entry point lists a global.
     for index in range(v.declarations):
@@ -166,6 +165,9 @@ cdef inline int _claim_locations(
     cdef uint32_t number, key, taken
     if subject_has(&v.decorations, varying.subject, spv.Decoration_BuiltIn):
         return 0
+    if interfaces.reader.constants == NULL:
+        open_constants(&interfaces.constants, &v.decorations, v.globals_stop, v.scratch)
+        interfaces.reader = location_reader(&interfaces.constants)
     read_claims(&interfaces.reader, &varying)
     spend(v, 16 * MAX_LOCATIONS - interfaces.reader.steps_left + member_count(varying.block))
     for number in range(claim_count(&interfaces.reader)):

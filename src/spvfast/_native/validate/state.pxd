@@ -71,10 +71,12 @@ cdef enum:
     IS_WATCHED = 1 << 9         # `watched_use` has rules for its uses.
     IS_BROKEN = 1 << 10
     HAS_ONE_BLOCK = 1 << 11
+    IS_OUT_OF_ORDER = 1 << 12   # A function whose parts do not stand as they must.
 
 cdef enum:
     HOLDS_LIMITED = 1 << 0      # A trait of types. vocabulary.rules has the others.
     IEEE = 65535                # In place of an FPEncoding.
+    NO_STORAGE = 65535
     STAGE_BITS = 20             # Above a function's stages are the circumstances that the rules give an entry point.
     RECONVERGES_MAXIMALLY = 1 << 20
     IS_ROUTINE = 2              # In `cleared`: the opcode needs nothing but permits and its own rules.
@@ -106,13 +108,13 @@ cdef struct Form:
     uint32_t innermost      # What is left when all arrays are taken away.
     uint32_t scalar         # The type of its components, if it is a scalar, a vector or a matrix.
     uint32_t count          # Of its parts; 1 for a scalar, and 0 if a specialization constant decides.
-    uint32_t storage_class  # UINT32_MAX unless it is a pointer.
     uint32_t traits
+    uint16_t storage_class  # NO_STORAGE unless it is a pointer.
     uint16_t opcode
-    uint16_t scalar_opcode
     uint16_t width
     uint16_t encoding
-    uint16_t is_signed
+    uint8_t scalar_opcode
+    uint8_t is_signed
     uint16_t[3] phases      # By LayoutRules: a bit for each offset, modulo 16, at which it is laid out by those rules.
 
 

@@ -19,8 +19,9 @@ from spvfast._native.grammar.traits cimport (
 from spvfast._native.validate.questions cimport ask_known, ask_value
 from spvfast._native.validate.settings cimport RELAX_LOGICAL_POINTER
 from spvfast._native.validate.state cimport (
-    FILLS_BLOCK, Fact, Form, HAS_ONE_BLOCK, IEEE, IS_BROKEN, IS_CONSTANT, IS_DEFINED, IS_GLOBAL, IS_LOGICAL_POINTER,
-    IS_NON_SEMANTIC, IS_TYPE, IS_VALUE, OpcodeRow, Validator, fail, fail_at, form_at, has_option, row_of_opcode,
+    FILLS_BLOCK, Fact, Form, HAS_ONE_BLOCK, IEEE, IS_CONSTANT, IS_DEFINED, IS_GLOBAL, IS_LOGICAL_POINTER,
+    IS_NON_SEMANTIC, IS_OUT_OF_ORDER, IS_TYPE, IS_VALUE, NO_STORAGE, OpcodeRow, Validator, fail, fail_at, form_at,
+    has_option, row_of_opcode,
 )
 
 
@@ -44,7 +45,7 @@ cdef struct _Position:
 
 
 # Returns 1 if the sections are out of order, and then nothing else can be judged. A function whose parts are out of
-# order is marked IS_BROKEN.
+# order is marked so, and is not checked further.
 cdef inline int survey(Validator* v) except -1 nogil:
     cdef const Stream* stream = v.stream
     cdef _Position position = _Position(_OUTSIDE, spv.DECLARATIONS, 0, 0, 0, buffer_in(v.scratch))
@@ -66,7 +67,7 @@ cdef inline int survey(Validator* v) except -1 nogil:
         if _place_in_function(v, &position, instruction):
             if position.place in (_OUTSIDE, _IN_GRAPH):
                 return 1
-            v.facts[position.function].flags |= IS_BROKEN
+            v.facts[position.function].flags |= IS_OUT_OF_ORDER
             position.place = _IN_BROKEN_FUNCTION
             if opcode_of(instruction) == spv.OpFunctionEnd:
                 _end_function(v, &position)
@@ -160,7 +161,7 @@ cdef inline void _note_global(Validator* v, const uint32_t* instruction) noexcep
 
 cdef inline Form* _new_form(Validator* v, uint32_t id, uint32_t opcode) noexcept nogil:
     cdef Form* form = <Form*>memset(v.forms + v.form_count, 0, sizeof(Form))
-    form.id, form.likeness, form.opcode, form.storage_class, form.encoding = id, id, opcode, UINT32_MAX, IEEE
+    form.id, form.likeness, form.opcode, form.storage_class, form.encoding = id, id, opcode, NO_STORAGE, IEEE
     form.innermost = id
     v.form_count += 1
     return form
@@ -176,7 +177,7 @@ cdef inline void _note_type(Validator* v, const uint32_t* type, Fact* fact) noex
         if form.opcode == spv.OpTypeFloat and length_of(type) > 3:
             form.encoding = min(type[3], 0xFFFEU)
     elif is_pointer(type):
-        form.storage_class, form.element = type[2], pointee_of(type)
+        form.storage_class, form.element = min(type[2], 0xFFFEU), pointee_of(type)
         fact.link = is_logical_pointer(v, form)
     else:
         _note_parts(v, type, form)
@@ -186,7 +187,7 @@ cdef inline void _note_type(Validator* v, const uint32_t* type, Fact* fact) noex
 
 cdef inline bint is_logical_pointer(const Validator* v, const Form* form) noexcept nogil:
     return (
-        form.storage_class not in (UINT32_MAX, spv.StorageClass_PhysicalStorageBuffer)
+        form.storage_class not in (NO_STORAGE, spv.StorageClass_PhysicalStorageBuffer)
         and v.addressing_model in (spv.AddressingModel_Logical, spv.AddressingModel_PhysicalStorageBuffer64)
         and not has_option(v, RELAX_LOGICAL_POINTER)
     )

@@ -25,8 +25,8 @@ from spvfast._native.validate.entry_points cimport check_entry_points, check_rec
 from spvfast._native.validate.instructions cimport check_instructions
 from spvfast._native.validate.settings cimport MAX_ID_BOUND, Settings, VULKAN
 from spvfast._native.validate.state cimport (
-    ALWAYS_CLEARED, Fact, HAS_ONE_BLOCK, IS_BROKEN, IS_DECORATED, MOST_INSTRUCTIONS, Validator, add_flags, fail,
-    row_for, spend, turn_to,
+    ALWAYS_CLEARED, Fact, HAS_ONE_BLOCK, IS_BROKEN, IS_DECORATED, IS_OUT_OF_ORDER, MOST_INSTRUCTIONS, Validator,
+    add_flags, fail, row_for, spend, turn_to,
 )
 from spvfast._native.validate.survey cimport survey
 
@@ -181,7 +181,7 @@ cdef inline int _check_functions(Validator* v) except -1 nogil:
     for number in range(v.functions.count):
         function = v.functions.items + number
         check_instructions(v, reached, function.start, MOST_INSTRUCTIONS)
-        if not v.facts[function.id].flags & IS_BROKEN:
+        if not v.facts[function.id].flags & IS_OUT_OF_ORDER:
             v.function, v.function_number, v.stages = function.id, number, v.function_stages[number]
             v.flow.function, v.has_branches = function[0], not _is_straight(v, function)
             v.block, v.block_at = 0, v.stream.offsets[function.start]
