@@ -10,7 +10,7 @@ import pytest
 
 import spvfast
 from spvfast import Decoration, ExecutionModel, GLSLstd450, Id, MemoryAccess, Op, passes
-from tests.support.tools import ROOT, run_python
+from tests.support.tools import ROOT, posix_only, run_python
 from tests.support.words import binary, instruction
 
 SAMPLE = ROOT / "examples" / "shaders" / "blur.comp.spv"
@@ -144,6 +144,7 @@ def test_mixing_up_load_and_loads_is_explained():
         spvfast.load(text_file)
 
 
+@posix_only
 def test_save_keeps_links_and_permissions(tmp_path):
     real, link = tmp_path / "real.spv", tmp_path / "link.spv"
     real.write_bytes(b"old")
@@ -165,6 +166,7 @@ module.save(sys.argv[2])
 
 
 @pytest.mark.parametrize("reaction", ["SIG_IGN", "SIG_DFL"], ids=["no room", "killed"])
+@posix_only
 def test_a_save_that_stops_halfway_leaves_the_old_file(tmp_path, reaction):
     target = tmp_path / "old.spv"
     target.write_bytes(b"old")

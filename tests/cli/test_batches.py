@@ -9,7 +9,7 @@ import pytest
 import spvfast
 from spvfast.cli import main
 from tests.support import spirv_tools
-from tests.support.tools import ROOT, run_python, run_spvfast
+from tests.support.tools import ROOT, posix_only, run_python, run_spvfast
 
 SHADERS = ROOT / "examples" / "shaders"
 BLUR, VERTEX = SHADERS / "blur.comp.spv", SHADERS / "mesh.vert.spv"
@@ -22,6 +22,10 @@ def tree(tmp_path, monkeypatch):
     Path("in/deep").mkdir(parents=True)
     shutil.copy(BLUR, "in/a.spv")
     shutil.copy(VERTEX, "in/deep/b.vert.spv")
+
+
+def slashed(text):
+    return text.replace(os.sep, "/")
 
 
 def files_in(folder):
@@ -50,14 +54,14 @@ def bindings(path):
 def test_a_tree_gives_what_each_file_gives_and_current_outputs_are_left_alone(command, suffix):
     assert main([*command.split(), "in", "-o", "out"]) == 0
     for name in "a", "deep/b.vert":
-        assert main([*command.split(), f"in/{name}.spv", "-o", "single"]) == 0
+        assert main([*command.split(), str(Path(f"in/{name}.spv")), "-o", "single"]) == 0
         assert Path(f"out/{name}{suffix}").read_bytes() == Path("single").read_bytes()
     current, stale = Path(f"out/a{suffix}"), Path(f"out/deep/b.vert{suffix}")
     stale.write_bytes(bytes(stale.stat().st_size))
     for path in current, "single":
         os.utime(path, (1, 1))
     assert main([*command.split(), "in", "-o", "out", "--if-changed"]) == 0
-    assert main([*command.split(), "in/deep/b.vert.spv", "-o", "single", "--if-changed"]) == 0
+    assert main([*command.split(), str(Path("in/deep/b.vert.spv")), "-o", "single", "--if-changed"]) == 0
     assert (current.stat().st_mtime, os.stat("single").st_mtime) == (1, 1)
     assert stale.read_bytes() == Path("single").read_bytes()
 
@@ -73,6 +77,7 @@ def test_a_tree_of_text_is_assembled():
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 @pytest.mark.parametrize("command", ["reflect --format c", "opt --specialize RADIUS:3 --missing ignore", "check"])
+@posix_only
 def test_worker_processes_give_the_same_files_and_messages(command, method):
     for number in range(40):
         shutil.copy(BLUR, f"in/{number}.spv")
@@ -87,7 +92,7 @@ def test_worker_processes_give_the_same_files_and_messages(command, method):
 def test_text_is_joined_under_headings(capsys):
     assert main(["dis", "in"]) == 0
     printed = capsys.readouterr().out
-    assert [line for line in printed.splitlines() if "in/" in line] == ["; in/a.spv", "; in/deep/b.vert.spv"]
+    assert [line for line in slashed(printed).splitlines() if "in/" in line] == ["; in/a.spv", "; in/deep/b.vert.spv"]
     assert main(["dis", "in", "-o", "all.txt"]) == 0
     assert Path("all.txt").read_text() == printed
 
@@ -105,7 +110,7 @@ def test_diff_compares_trees(capsys):
     assert main(["opt", "in/a.spv", *SWAP, "-o", "new/a.spv"]) == 0
     os.rename("new/deep/b.vert.spv", "new/c.spv")
     assert main(["diff", "in", "new"]) == 1
-    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith(("Only", "---"))]
+    lines = [line for line in slashed(capsys.readouterr().out).splitlines() if line.startswith(("Only", "---"))]
     assert lines == ["--- in/a.spv", "Only in new: c.spv", "Only in in: deep/b.vert.spv"]
 
 
@@ -120,6 +125,7 @@ def test_a_pattern_finds_what_pathlib_finds(pattern):
     }
 
 
+@posix_only
 def test_links_to_folders_are_followed_but_not_in_circles():
     shutil.copytree("in/deep", "elsewhere")
     for link, target in ("in/linked", "../elsewhere"), ("in/deep/up", ".."), ("in/results", "../out"), ("in/no", "no"):
@@ -154,7 +160,7 @@ sys.exit(main())
 def test_an_unreadable_folder_is_a_failure(command, written):
     os.mkdir("out")
     result = run_python("-c", DENY_A_FOLDER, *command.split(), "in")
-    assert result.returncode == 1 and b"in/deep/: Permission denied" in result.stderr
+    assert result.returncode == 1 and "in/deep/: Permission denied" in slashed(result.stderr.decode())
     assert set(files_in("out")) == written
 
 
@@ -162,6 +168,7 @@ def test_an_unreadable_folder_that_the_pattern_does_not_enter_is_no_failure():
     assert run_python("-c", DENY_A_FOLDER, "opt", "in", "--glob", "*.spv", "-o", "out").returncode == 0
 
 
+@posix_only
 def test_in_place_a_file_gets_the_passes_once_however_it_is_reached():
     shutil.copy(BLUR, "in/deep/b.vert.spv")
     os.symlink("a.spv", "in/z.spv")
@@ -177,7 +184,7 @@ def test_an_output_that_is_another_input_is_refused(capsys):
     shutil.copy(VERTEX, "in/in/a.spv")
     before = files_in(".")
     assert main(["opt", "in", "-o", "."]) == 1
-    assert "in/in/a.spv would overwrite the input in/a.spv" in capsys.readouterr().err
+    assert "in/in/a.spv would overwrite the input in/a.spv" in slashed(capsys.readouterr().err)
     assert files_in(".") == before
 
 
@@ -186,7 +193,7 @@ def test_an_output_that_is_another_input_is_refused(capsys):
     [
         "--strip-debug\nin/a b's.spv\n-o\nout.spv\n",
         "\ufeff# A comment's quote is no matter.\r\n\r\n--strip-debug\t\"in/a b's.spv\"  -o out.spv\r\n",
-        "--strip-debug in/a\\ b\\'s.spv @more",
+        pytest.param("--strip-debug in/a\\ b\\'s.spv @more", marks=posix_only),
     ],
     ids=["one on each line", "from Windows", "from Ninja"],
 )

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support import corpus, spirv_tools
-from tests.support.tools import ROOT, run_spvfast
+from tests.support.tools import ROOT, posix_only, run_spvfast
 from tests.support.words import binary, instruction
 
 SAMPLE = ROOT / "examples" / "shaders" / "blur.comp.spv"
@@ -63,6 +63,7 @@ def test_the_corpus_is_rewritten(tmp_path):
     assert files_in(tmp_path).keys() == corpus.binaries().keys()
 
 
+@posix_only
 def test_bad_files_are_named_and_the_rest_are_done(tree, tmp_path, shipped):
     (tree / "0\x1b[31m.spv").write_bytes(SAMPLE.read_bytes()[:102])
     (tree / "dangling.spv").symlink_to("nowhere")
@@ -109,6 +110,7 @@ def test_if_changed_leaves_a_current_output_alone(tree, tmp_path, shipped):
     assert (current.stat().st_mtime, stale.read_bytes()) == (1, shipped)
 
 
+@posix_only
 def test_the_c_array_compiles_to_the_same_bytes(tmp_path, shipped):
     shutil.copy(SAMPLE, tmp_path / '2d "blur"é.spv')
     run_spvfast("opt", *FLAGS, '2d "blur"é.spv', "--format", "c", "-o", "blur.h", cwd=tmp_path)
@@ -118,6 +120,7 @@ def test_the_c_array_compiles_to_the_same_bytes(tmp_path, shipped):
     assert subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout == shipped
 
 
+@posix_only
 def test_a_terminal_gets_a_progress_bar(tree, tmp_path):
     reader, terminal = os.openpty()
     subprocess.run([sys.executable, "-m", "spvfast", "opt", tree, "-o", tmp_path / "out"], stderr=terminal, cwd=ROOT)
@@ -150,6 +153,7 @@ def test_info_summarises_each_file_and_keeps_names_as_text(tmp_path):
         assert fact in result.stdout
 
 
+@posix_only
 def test_arrays_from_different_folders_fit_one_program(tmp_path):
     for folder in ("sky", "sea"):
         (tmp_path / "in" / folder).mkdir(parents=True)
@@ -160,6 +164,7 @@ def test_arrays_from_different_folders_fit_one_program(tmp_path):
     subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, check=True)
 
 
+@posix_only
 def test_every_input_gets_its_own_array_and_a_header_may_be_included_twice(tmp_path):
     names = ["a/x.spv", "a_x.spv", "天空.frag.spv", "海.frag.spv", "plain.spv"]
     for size, name in enumerate(names):
@@ -175,6 +180,7 @@ def test_every_input_gets_its_own_array_and_a_header_may_be_included_twice(tmp_p
     subprocess.run(["cc", "-fsyntax-only", "main.c"], cwd=tmp_path, check=True)
 
 
+@posix_only
 def test_two_arrays_of_one_name_do_not_pass_for_one(tmp_path):
     for name, flags in ("a.h", []), ("b.h", FLAGS):
         run_spvfast("opt", *flags, SAMPLE, "--format", "c", "--symbol", "code", "-o", tmp_path / name)
@@ -216,6 +222,7 @@ def test_an_empty_output_path_is_refused(tree, tmp_path):
     assert result.returncode == 2 and b"-o is empty" in result.stderr
 
 
+@posix_only
 def test_files_need_no_standard_streams(tmp_path, shipped):
     result = run_spvfast("opt", *FLAGS, SAMPLE, "-o", tmp_path / "out.spv", preexec_fn=lambda: os.closerange(0, 3))
     assert result.returncode == 0 and (tmp_path / "out.spv").read_bytes() == shipped

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
 import spvfast
 from spvfast import pack
-from tests.support.tools import ROOT, run_spvfast
+from tests.support.tools import ROOT, posix_only, run_spvfast
 
 SHADERS = ROOT / "examples" / "shaders"
 BLUR = spvfast.load(SHADERS / "blur.comp.spv")
@@ -22,7 +23,9 @@ def run(tmp_path):
     (tmp_path / "in" / "ü b").mkdir(parents=True)
     shutil.copy(SHADERS / "blur.comp.spv", tmp_path / "in")
     shutil.copy(SHADERS / "mesh.vert.spv", tmp_path / "in" / "ü b")
-    shutil.copy(SHADERS / "mesh.frag.spv", tmp_path / "in" / os.fsdecode(b"latin\xe9.spv"))
+    # Only Linux takes a name that is not Unicode.
+    odd_name = os.fsdecode(b"latin\xe9.spv") if sys.platform == "linux" else "latin.spv"
+    shutil.copy(SHADERS / "mesh.frag.spv", tmp_path / "in" / odd_name)
     return lambda *arguments, **options: run_spvfast(*arguments, cwd=tmp_path, **options)
 
 
@@ -69,6 +72,7 @@ def test_inputs_that_clash(run):
     assert b"would overwrite the input" in run("pack", "in/blur.comp.spv", "-o", "in/blur.comp.spv").stderr
 
 
+@posix_only
 def test_nothing_is_written_outside_the_folder(run, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "link").symlink_to(tmp_path / "in")

@@ -16,6 +16,7 @@ import pytest
 import spvfast
 
 RECORD, REPLAY = os.environ.get("SPVFAST_RECORD"), os.environ.get("SPVFAST_REPLAY")
+REPLAY = REPLAY and os.path.abspath(REPLAY)  # On Windows, a test may change the current drive.
 if RECORD:
     del os.environ["SPVFAST_RECORD"]  # A child process must not write over the file.
     atexit.register(lambda: Path(RECORD).write_bytes(pickle.dumps(_known())))

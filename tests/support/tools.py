@@ -20,7 +20,7 @@ TEST_DATA = Path(os.environ.get("SPVFAST_TEST_DATA", ROOT.parent / "shared"))
 for runtime in TOOLS.glob("lib/libstdc++.so.6"):
     ctypes.CDLL(str(runtime))
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs signals, terminals, links or permissions")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's signals, links, file names or tools")
 
 
 def installed(relative, prefix=TOOLS):
