@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from enum import IntFlag
 
+from .. import enums
 from .._native.text.disassemble import id_names, instruction_text
 from .._native.validate.validator import Validate, grammar_entry, grammar_kinds, raw_findings
 from ..enums import ExecutionModel, Op
@@ -108,6 +110,8 @@ class _Wording:
         kind = self._kinds.index(style)
         if name := grammar_entry(kind, value & 0xFFFFFFFF)[0]:
             return name
+        if not issubclass(getattr(enums, style, int), IntFlag):
+            return str(value)
         return "|".join(grammar_entry(kind, 1 << bit)[0] or hex(1 << bit) for bit in range(32) if value >> bit & 1)
 
     def _own(self, id: int) -> int:

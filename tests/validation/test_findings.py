@@ -49,6 +49,13 @@ def test_each_cause_gives_one_finding():
     assert rules == ["vector-size", "result-type", "undefined-id", "capability"]
 
 
+def test_an_unknown_instruction_may_define_any_id():
+    module = spvfast.loads(shader("%a = OpFNegate %float %half %b = OpFNegate %float %a"))
+    words = module.words.copy()
+    words[module.find(spvfast.Op.FNegate)[0].offset] |= 0xF000
+    assert [finding.rule for finding in spvfast.diagnose(spvfast.loads(words))] == ["unknown-opcode"]
+
+
 def test_a_vuid_is_given_for_vulkan():
     parts = {"decorations": "OpDecorate %v BuiltIn FragCoord", "interface": "%v"}
     module = spvfast.loads(shader(types="%p = OpTypePointer Input %vec3 %v = OpVariable %p Input", **parts))

@@ -41,7 +41,9 @@ class Code(NamedTuple):
     c: str
     kind: str = "number"
     word: int = 0
-    """For an operand: where the instruction has it."""
+    """For an operand: where the instruction has it,"""
+    position: int = 0
+    """and its number in messages, which counts from 1 after the result."""
 
 
 class Function(NamedTuple):

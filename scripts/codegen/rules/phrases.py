@@ -95,7 +95,10 @@ def in_words(phrase: str, scope: Scope) -> str:
 
 def _in_words(phrase: str, scope: Scope) -> str:
     def named(name: str) -> str:
-        return "the result" if name == "R" else f"the {name.replace('_', ' ')}" if name in scope else name
+        operand = scope.get(name)
+        if isinstance(operand, Code) and operand.position:
+            return f"operand {operand.position}"
+        return "the result" if name == "R" else "the other operand" if name in scope else name
 
     if (other := _same_as(phrase)) is not None:
         return f"of the same type as {named(other)}"

@@ -79,9 +79,9 @@ def _bind_operands(table: Record, entry: Record, written: list[str]) -> tuple[Sc
         name, _, phrase = text.rpartition(": ") if is_id or ": " in text else (text, "", "")
         c = f"word_or_0(w, n, {word})" if quantifier else f"w[{word}]"
         shown_as = "id" if is_id else "number" if kind.startswith(("Literal", "Pair")) else kind
-        scope[name] = Operands(word) if quantifier == "*" else Code(c, shown_as, word)
+        scope[name] = Operands(word) if quantifier == "*" else Code(c, shown_as, word, word - first + 1)
         if is_id and phrase != "_":
-            called = f"the {name.replace('_', ' ')}" if name else f"operand {word - first + 1}"
-            operands.append(_IdOperand("an operand" if quantifier == "*" else called, phrase, word, quantifier))
+            called = "an operand" if quantifier == "*" else f"operand {word - first + 1}"
+            operands.append(_IdOperand(called, phrase, word, quantifier))
     scope.pop("", None)
     return scope, operands

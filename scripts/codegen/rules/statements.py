@@ -67,8 +67,8 @@ class Translator:
         if match := _IS_A.fullmatch(text):
             if not re.fullmatch(r"\w+", match[1]):
                 raise RuleError("only a plain name goes without a message")
-            lead = "result-type: the result type is {0:type}"
-            lead = lead if match[1] == "R" else f"operand-type: the {match[1].replace('_', ' ')} is {{0:what}}"
+            is_result = match[1] == "R"
+            lead = "result-type: the result type is {0:type}" if is_result else "operand-type: an operand is {0:what}"
             return self.expect(match[2], self.c(match[1], scope), scope, lead)
         if text.startswith("only in "):
             return self._check(text, "stage: the instruction", scope)

@@ -40,6 +40,20 @@ cdef struct _Interfaces:
     Table taken     # From a location to the components of it that the entry point at hand has given away.
 
 
+# Keep in the link of each entry point's function the stages that it is one for.
+cdef inline void note_entry_points(Validator* v) noexcept nogil:
+    cdef const uint32_t* entry
+    cdef uint32_t index
+    for index in range(v.declarations):
+        entry = instruction_at(v.stream, index)
+        if section_of_opcode(opcode_of(entry)) > spv.ENTRY_POINTS:
+            break
+        if section_of_opcode(opcode_of(entry)) == spv.ENTRY_POINTS:
+            entry += opcode_of(entry) == spv.OpConditionalEntryPointINTEL
+            if v.facts[entry[2]].opcode == spv.OpFunction:
+                v.facts[entry[2]].link |= <uint32_t>ask_stage_of(v, entry[1])
+
+
 # Fill `function_stages`. A function is visited again only when it has gained a bit.
 cdef inline int spread_stages(Validator* v, const CallGraph* calls) except -1 nogil:
     cdef WordBuffer pending = buffer_in(v.scratch)
@@ -47,7 +61,7 @@ cdef inline int spread_stages(Validator* v, const CallGraph* calls) except -1 no
     cdef uint32_t* stages = v.function_stages
     for number in range(v.functions.count):
         id = v.functions.items[number].id
-        if v.facts[id].link:  # The rule for OpEntryPoint has put the stages there.
+        if v.facts[id].link:  # See `note_entry_points`.
             stages[number] = v.facts[id].link | <uint32_t>defined_entry_circumstances(v, id)
             put_word(&pending, number)
     while pending.count:
@@ -111,7 +125,7 @@ cdef inline int _check_entry_point(Validator* v, _Interfaces* interfaces, const 
     cdef uint32_t word, root = function_named(v.stream, &v.functions, entry[2])
     cdef Py_ssize_t i, count
     cdef const Link* link
-    if root == NO_NODE:
+    if root == NO_NODE or v.facts[entry[2]].flags & IS_BROKEN:
         return 0
     v.stages = <uint32_t>ask_stage_of(v, entry[1])
     rules_entry_point_modes(v, entry[1], entry[2])

@@ -77,9 +77,15 @@ cdef inline bint _has_permits(
     cdef const uint8_t* marks = v.stream.mask + v.here
     cdef const uint32_t* permits = v.permits
     cdef uint32_t permit, least = UINT32_MAX, shared = UINT32_MAX
-    cdef size_t word
-    for word in range(first, length_of(instruction)):
-        permit = permits[instruction[word] & (0U - marks[word])]
+    cdef size_t word, at, last = length_of(instruction) - 1
+    if first > last:
+        return True
+    for word in range(3):  # Most have no more, and a loop of a fixed length is never mispredicted.
+        at = min(first + word, last)
+        permit = permits[instruction[at] & (0U - marks[at])]
+        least, shared = min(least, permit), shared & permit
+    for at in range(first + 3, last + 1):
+        permit = permits[instruction[at] & (0U - marks[at])]
         least, shared = min(least, permit), shared & permit
     # The two low bits of a permit say that the id needs neither of these two flags.
     return (least >> 2 > v.index) & ((shared | flags) & 3 == 3)
@@ -184,10 +190,12 @@ cdef inline int _check_use(Validator* v, uint32_t word, uint32_t flags) except -
         return 1
     if not fact.flags & IS_DEFINED:
         fact.flags |= IS_BROKEN
-        return fail(v, "undefined-id: nothing defines {0:id}", id, 0, 0)
+        # An instruction that the grammar does not explain may define it, and has a finding of its own.
+        return v.has_opaque_words or fail(v, "undefined-id: nothing defines {0:id}", id, 0, 0)
     if not flags & TAKES_ANY_ID and not fact.flags & IS_VALUE and fact.opcode != spv.OpAliasScopeListDeclINTEL:
         return fail(v, "operand-type: an operand is {0:what}, but it must be a value", id, 0, 0)
     if fact.at >= v.here and not _may_come_later(v, fact, flags):
+        add_flags(v, id, IS_BROKEN)
         return fail(v, "forward-reference: {0:id} is used before it is defined", id, 0, 0)
     if v.function and fact.opcode != spv.OpFunction and _check_use_in_function(v, id, fact):
         return 1

@@ -9,7 +9,9 @@ from spvfast._native.base.hints cimport RarelyCalled
 from spvfast._native.binary.reader cimport OPERAND, Operand, Reader, next_operand, open_reader, read_instruction
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport Category_BitEnum, ENTRIES, Entry, NO_VERSION, TABLES, find_entry
-from spvfast._native.validate.state cimport HAS_MANY_ENUMS, IS_ROUTINE, OpcodeRow, RuleRow, Validator, fail, row_for
+from spvfast._native.validate.state cimport (
+    HAS_MANY_ENUMS, IS_ROUTINE, OpcodeRow, RuleRow, Validator, fail, remember, row_for,
+)
 
 
 # Returns 1 if the instruction has words that the grammar does not explain.
@@ -105,7 +107,9 @@ cdef inline bint _needs_no_capability(const Validator* v, uint32_t kind, const E
 
 
 cdef inline RarelyCalled _lacks_capability(Validator* v, uint32_t kind, const Entry* entry) except -1 nogil:
-    fail(v, "capability: {0:entry} needs the capability {0:capabilities}", <uint64_t>kind << 32 | entry.value, 0, 0)
+    cdef uint64_t named = <uint64_t>kind << 32 | entry.value
+    if not remember(v, 0, spv.Kind_End, entry.capabilities, 1):
+        fail(v, "capability: {0:entry} needs the capability {0:capabilities}", named, 0, 0)
     return 0
 
 

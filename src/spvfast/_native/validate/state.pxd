@@ -134,7 +134,7 @@ cdef struct Validator "Validator":
     const Stream* stream
     const Settings* settings
     Scratch* scratch
-    Fact* facts                 # By id.
+    Fact* facts                 # By id. There is a spare one before the first.
     # By id: 4 times the index before which it may be used without a closer look, plus 1 if it is a value and 2 if it
     # is no logical pointer. 0 if every use needs that look.
     uint32_t* permits
@@ -161,7 +161,7 @@ cdef struct Validator "Validator":
     Dominators dominators
     # The module.
     uint32_t addressing_model, memory_model
-    bint has_entry_point, has_graph_entry_point, has_calls
+    bint has_entry_point, has_graph_entry_point, has_calls, has_opaque_words
     uint32_t declarations       # The index of the first instruction after the annotations,
     uint32_t globals_stop       # and of the first after the globals.
     Functions functions

@@ -127,13 +127,12 @@ cdef inline bint _is_debug_set(const Fact* imported) noexcept nogil:
 
 cdef inline void _note_result(Fact* facts, const uint32_t* instruction, uint32_t at, uint32_t word) noexcept nogil:
     cdef uint32_t opcode = opcode_of(instruction)
-    if word == 0:
-        return
     cdef bint is_value = (word == 2) & (opcode != spv.OpFunction)
-    cdef Fact* fact = facts + instruction[word]
-    cdef const Fact* type = facts + instruction[1]
+    # Without a result it writes to a spare fact, since a branch here would often be mispredicted.
+    cdef Fact* fact = facts + (<Py_ssize_t>instruction[word] | -<Py_ssize_t>(word == 0))
+    cdef const Fact* type = facts + (instruction[word >> 1] & (0U - (word >> 1)))
     fact.at, fact.opcode = at, opcode
-    fact.form = type.form  # Without a result type, this is the id's own fact, which is still empty.
+    fact.form = type.form
     fact.flags = IS_DEFINED | is_value * (IS_VALUE | (type.link != 0) * IS_LOGICAL_POINTER)
 
 

@@ -16,12 +16,13 @@ from spvfast._native.base.buffer cimport buffer_in
 from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, free_scratch, inner_scratch, zeroed_words
 from spvfast._native.base.table cimport open_table
 from spvfast._native.binary.encode cimport BOUND_WORD, VERSION_WORD
-from spvfast._native.binary.stream cimport Stream, instruction_at, opcode_at, opcode_of
+from spvfast._native.binary.reader cimport Reader, first_opaque_word, open_reader
+from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport ENTRIES, Entry, RULES, find_entry, is_id_kind
 from spvfast._native.validate.blocks cimport check_block_layouts
 from spvfast._native.validate.control_flow cimport check_control_flow
-from spvfast._native.validate.entry_points cimport check_entry_points, check_recursion, spread_stages
+from spvfast._native.validate.entry_points cimport check_entry_points, check_recursion, note_entry_points, spread_stages
 from spvfast._native.validate.instructions cimport check_instructions
 from spvfast._native.validate.settings cimport MAX_ID_BOUND, Settings, VULKAN
 from spvfast._native.validate.state cimport (
@@ -46,6 +47,7 @@ cdef inline int check_module(
     _open(v, stream, settings, scratch)
     if _check_header(v) or survey(v):
         return 0
+    _check_bound(v)
     _read_module(v)
     _check_globals(v)
     _find_calls(v, &calls)
@@ -68,7 +70,7 @@ cdef inline int _open(Validator* v, const Stream* stream, const Settings* settin
     v.stream, v.settings, v.scratch = stream, settings, scratch
     while v.id_mask < stream.id_limit:
         v.id_mask = 2 * v.id_mask + 1
-    v.facts = <Fact*>allocate_zeroed(scratch, sizeof(Fact) * (v.id_mask + 1))
+    v.facts = <Fact*>allocate_zeroed(scratch, sizeof(Fact) * (v.id_mask + 2)) + 1
     v.permits = zeroed_words(scratch, stream.id_limit + <size_t>1)
     v.permits[0] = UINT32_MAX  # Words that are no ids are looked up as 0.
     v.used_globals = v.line_lengths = v.keys = v.findings = buffer_in(scratch)
@@ -80,7 +82,6 @@ cdef inline int _open(Validator* v, const Stream* stream, const Settings* settin
 cdef inline int _check_header(Validator* v) except -1 nogil:
     cdef const Stream* stream = v.stream
     cdef uint32_t version = stream.words[VERSION_WORD], bound = stream.words[BOUND_WORD]
-    cdef uint32_t highest = stream.highest_own_id if stream.own_ids else stream.highest_id
     cdef uint32_t minor = version >> 8 & 0xFF, most = v.settings.highest_minor_version
     if version & ~0xFF00U != 0x10000:
         return fail(v, "version: the header's version word, {0:hex}, is not that of any SPIR-V 1.x", version, 0, 0)
@@ -90,8 +91,15 @@ cdef inline int _check_header(Validator* v) except -1 nogil:
         fail(v, "version: the module is SPIR-V 1.{0}, but this environment takes at most 1.{1}", minor, most, 0)
     if bound > v.settings.limits[<int>MAX_ID_BOUND]:
         fail(v, "limit: the bound of ids is {0}, but the limit is {1}", bound, v.settings.limits[<int>MAX_ID_BOUND], 0)
+    return 0
+
+
+cdef inline int _check_bound(Validator* v) except -1 nogil:
+    cdef uint32_t bound = v.stream.words[BOUND_WORD]
+    cdef uint32_t highest = v.stream.highest_own_id if v.stream.own_ids else v.stream.highest_id
+    v.index = NO_NODE
     if highest >= bound and highest:
-        fail(v, "id-bound: the module has the id {0}, but its header's bound is {1}", highest, bound, 0)
+        return fail(v, "id-bound: the module has the id {0}, but its header's bound is {1}", highest, bound, 0)
     return 0
 
 
@@ -101,10 +109,22 @@ cdef inline int _read_module(Validator* v) except -1 nogil:
     read_decorations(v.stream, v.declarations, False, &v.decorations, v.scratch)
     for number in range(subject_count(&v.decorations)):
         v.facts[subject_at(&v.decorations, number).id].flags |= IS_DECORATED
+    v.has_opaque_words = v.stream.may_be_opaque and _has_opaque_words(v.stream)
+    note_entry_points(v)
     v.function_stages = zeroed_words(v.scratch, v.functions.count)
     v.used_starts = zeroed_words(v.scratch, v.functions.count + <size_t>1)
     v.last_users = zeroed_words(v.scratch, v.globals_stop)
     return 0
+
+
+cdef inline bint _has_opaque_words(const Stream* stream) noexcept nogil:
+    cdef Reader reader
+    cdef uint32_t index
+    open_reader(&reader, stream)
+    for index in range(stream.count):
+        if first_opaque_word(&reader, index) < length_of(instruction_at(stream, index)):
+            return True
+    return False
 
 
 cdef inline int _find_calls(Validator* v, CallGraph* calls) except -1 nogil:
