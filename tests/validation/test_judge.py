@@ -26,6 +26,7 @@ SPIRV_VAL_MISSES = {
     "member-offset: member": "spirv-val takes the offset 0xFFFFFFFF for one that is not known.",
     "missing-layout": "Vulkan wants a shader record laid out explicitly, but spirv-val does not look at it.",
     "missing-block": "Vulkan wants the buffer's own struct to be a Block, but spirv-val is content with an inner one.",
+    "composite-size": "spirv-val does not count the constituents of an array whose length has 64 bits.",
     "operand-type": "spirv-val checks no operands of most vendors' instructions, or of those of device-side enqueue.",
     "result-type": "Nor does it check their result types.",
 }
@@ -132,7 +133,7 @@ def test_mutants_of_the_corpus_are_judged_alike():
     print(outcomes)
     assert min(outcomes["valid"], outcomes["invalid"]) > MUTANTS // 10
     assert outcomes.pop("valid") + outcomes.pop("invalid") >= 0.998 * MUTANTS
-    assert [text for text in outcomes if not text.startswith(("accepted", *SPIRV_VAL_MISSES))] == []
+    assert [text for text in outcomes if not text.startswith(tuple(SPIRV_VAL_MISSES))] == []
 
 
 def test_random_control_flow_is_judged_alike():
