@@ -174,6 +174,7 @@ def accepts(data, environment):
 
 def verdicts_in_a_child(trials):
     """For each (bytes, environment, options): whether spirv-val accepts it, or None if it crashes on it."""
+    library()  # A missing judge skips the test, which only the parent can do.
     verdicts = []
     while len(verdicts) < len(trials):
         reading, writing = os.pipe()
