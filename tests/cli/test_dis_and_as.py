@@ -1,4 +1,3 @@
-import os
 import struct
 import sys
 
@@ -159,7 +158,7 @@ def test_bad_text_names_its_place_and_leaves_the_output_alone(command, shader, t
     code, _, complaint = command("as", source, "-o", shader)
     assert (code, shader.read_bytes()) == (1, before)
     assert complaint.startswith(f"spvfast: {source}: line 2, column 14: ".encode())
-    assert complaint.endswith(f"did you mean Shader?{os.linesep}".encode())
+    assert complaint.endswith(b"did you mean Shader?\n")
 
 
 def test_strings_that_are_not_utf8_need_their_flag(command, tmp_path):

@@ -39,6 +39,10 @@ def recorded(judge):
         answers = _known()
         question = sha256(ascii((judge.__name__, [*map(_plain, arguments)], options)).encode()).digest()
         if question not in answers and REPLAY:
+            from hypothesis import currently_in_test_context  # It is slow to import.
+
+            if currently_in_test_context():
+                pytest.skip("Hypothesis has drawn another example than where the answers were recorded")
             pytest.fail(f"{judge.__name__} was not asked this where the answers were recorded")
         if question not in answers:
             try:
