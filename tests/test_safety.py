@@ -108,10 +108,22 @@ import resource, spvfast
 from tests.support import shapes
 from tests.support.operations import OPERATIONS, resident
 
+def use_up_free_memory():
+    # The heap has holes, which would serve a request whatever the limit.
+    held = []
+    resource.setrlimit(resource.RLIMIT_AS, (resident("VmSize"), -1))
+    try:
+        while True:
+            held.append(bytes(60_000))
+    except MemoryError:
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    return held
+
 data = shapes.ordinary(4_000_000)
 for name, operation in OPERATIONS.items():
     given, outcomes = operation.prepare(data), set()
     operation.run(operation.prepare(shapes.ordinary(2000)))
+    ballast = use_up_free_memory()
     for megabytes in (1, 6, 10, 14, 20, 400):
         resource.setrlimit(resource.RLIMIT_AS, (resident("VmSize") + megabytes * 1_000_000, -1))
         try:
@@ -120,6 +132,7 @@ for name, operation in OPERATIONS.items():
         except MemoryError:
             outcomes.add("starved")
         resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    del ballast
     print(name, *sorted(outcomes))
 """
 
