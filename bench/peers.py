@@ -22,15 +22,14 @@ def optimize_all(binaries, *flags):
     return run
 
 
-def whole_job(binaries):
-    """Validate, -O, strip, compact and validate."""
-
-    def run():
-        for data in binaries:
-            assert spirv_tools.accepts(data, "vulkan1.3")
-            spirv_tools.accepts(spirv_tools.optimize(data, "-O", "--strip-debug", "--compact-ids"), "vulkan1.3")
-
-    return run
+def whole_job(data):
+    """Validate, -O, strip, compact and validate. Returns whether all of it succeeds."""
+    try:
+        return spirv_tools.accepts(data, "vulkan1.3") and spirv_tools.accepts(
+            spirv_tools.optimize(data, "-O", "--strip-debug", "--compact-ids"), "vulkan1.3"
+        )
+    except spirv_tools.Rejected:
+        return False
 
 
 def validate_all(binaries, environment):

@@ -61,7 +61,7 @@ def test_two_threads(report, batch):
 def test_share_of_the_gil(report, batch):
     """On empty modules, nearly all that is left of a batch is its work in Python. Freeing results is the host's."""
     name, pipeline, inputs = batch
-    tiny = [spvfast.Encoder().to_bytes()] * len(inputs)
+    tiny = [spvfast.Encoder().to_bytes(bound=1)] * len(inputs)
     held = min(repeat(partial(spvfast.Pipeline(passes.CompactIds()).map, tiny, workers=1), number=1, repeat=9))
     whole = min(repeat(partial(pipeline.map, inputs, workers=1), number=1, repeat=5))
     report(f"share of the time that holds the GIL, {name}", f"at most {held / whole:.1%}")

@@ -1,6 +1,7 @@
 """The optimiser and `variants` against spirv-opt -O."""
 
 from functools import cache
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -20,23 +21,17 @@ PRODUCERS = {"glslang": (8, 13), "DXC": (14,), "Slang": (40,), "rust-gpu": (15, 
 
 
 @cache
-def optimisable(binaries):
-    """Those that the peer takes."""
-    found = []
-    for data in binaries:
-        try:
-            spirv_tools.optimize(data, "-O")
-        except spirv_tools.Rejected:
-            continue
-        found.append(data)
-    return found
+def survivors(population):
+    """The modules under 128 KB on which the peer does the whole job. It crashes on some, so a child tries them."""
+    binaries = [data for data in POPULATIONS.get(population, vulkan_binaries)() if len(data) < 128 << 10]
+    verdicts = spirv_tools.verdicts_in_a_child([(data,) for data in binaries], peers.whole_job)
+    return list(compress(binaries, verdicts))
 
 
 def modules_of(population):
-    if population in POPULATIONS:
-        small = (data for data in POPULATIONS[population]() if len(data) < 128 << 10)
-        return optimisable(tuple(data for data in small if validity.is_valid(data, "vulkan1.3")))
-    return [data for data in optimisable(tuple(vulkan_binaries())) if population == "all" or len(data) < corpus.SMALL]
+    if population == "small":
+        return [data for data in survivors("all") if len(data) < corpus.SMALL]
+    return survivors(population)
 
 
 @pytest.mark.parametrize("population", ["all", "small", *POPULATIONS])
@@ -48,7 +43,7 @@ def test_optimize(race, population):
         ours,
         peer,
         must={"all": 50, "small": 35}.get(population, 25),
-        rounds=2,
+        rounds=3,
     )
 
 
@@ -71,8 +66,9 @@ def test_the_whole_job(race, population):
     ours = rewrite_all(
         binaries, check, passes.Optimize(**AS_SPIRV_OPT), passes.StripDebug(), passes.CompactIds(), check
     )
-    job = f"the whole job / SPIRV-Tools, {population}"
-    race(job, ours, peers.whole_job(binaries), must={"all": 35, "small": 23}.get(population, 17.5), rounds=2)
+    job = f"the whole job / SPIRV-Tools, {population} ({len(binaries)} modules)"
+    must = {"all": 35, "small": 23}.get(population, 17.5)
+    race(job, ours, lambda: list(map(peers.whole_job, binaries)), must=must, rounds=3)
 
 
 def instructions_in_functions(module):

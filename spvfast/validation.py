@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
-from ._native.validate.validator import Validate, raw_findings
+from ._native.validate.validator import Validate, findings_of
 from ._support.terminal import printable
 from .module import Module
 
@@ -86,12 +86,7 @@ def diagnose(module: Module, env: str = "spv1.6", **options: Unpack[Options]) ->
     """Every finding, in the module's order. The module is valid if none has the severity "error"."""
     if not isinstance(module, Module):
         raise TypeError(f"diagnose() takes a Module, not {type(module).__name__}; load() or loads() makes one")
-    raw = raw_findings(module, _check_for(env, **options))
-    if not raw[0]:
-        return []
-    from ._validation.findings import put_into_words
-
-    return put_into_words(module, env, raw)
+    return findings_of(module, _check_for(env, **options))
 
 
 _check_for = lru_cache(maxsize=64)(Validate)

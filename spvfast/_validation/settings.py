@@ -1,10 +1,16 @@
 """Turn an environment's name and options into the `Settings` of validate/settings.pxd."""
 
-from collections.abc import Mapping
-from operator import index
-from typing import Any, NamedTuple, SupportsIndex
+from __future__ import annotations
 
+from operator import index
+
+from .._support.named_tuple import NamedTuple
 from ..errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, SupportsIndex
 
 _UNIVERSAL, _VULKAN, _OPENCL, _OPENGL = range(4)
 _STRICT, _EMBEDDED_PROFILE = 1 << 11, 1 << 12

@@ -1,14 +1,20 @@
 """The flags of `spvfast opt` that each add a pass. Passes run in the order of their flags."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
 
 from .. import passes
+from .._support.named_tuple import NamedTuple
 from ..module import Module
 from . import _interface_flags as interface
 from ._io import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
 
 class PassFlag(NamedTuple):

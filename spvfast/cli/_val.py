@@ -1,13 +1,19 @@
 """`spvfast val`."""
 
+from __future__ import annotations
+
 import argparse
 
+from .._native.validate.validator import Validate, findings_of
 from ..errors import ParseError
 from ..module import Module
-from ..validation import Finding, diagnose
 from ._batch import Job, Product, Source, add_file_arguments, run_job
 from ._io import read_input, text_of
 from ._validator_flags import add_validator_flags, validator_options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..validation import Finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,15 +32,18 @@ class _Validate(Job):
     is_native = True
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self._env, self._options, self._as_json = arguments.target_env, validator_options(arguments), arguments.json
+        self._env, self._is_strict, self._as_json = arguments.target_env, arguments.strict, arguments.json
+        self._check = Validate(self._env, **validator_options(arguments))
         self.suffix = ".json" if self._as_json else ".txt"
 
     def make(self, source: Source) -> Product:
         try:
-            findings = diagnose(Module(read_input(source.path)), self._env, **self._options)
+            findings = findings_of(Module(read_input(source.path)), self._check)
         except ParseError as error:
+            from ..validation import Finding
+
             findings = [Finding("error", "parse", error.offset, error.message)]
-        is_valid = not any(finding.severity == "error" or self._options.get("strict") for finding in findings)
+        is_valid = not any(finding.severity == "error" or self._is_strict for finding in findings)
         path = "<stdin>" if source.path == "-" else source.path
         return Product(
             self._json(path, is_valid, findings) if self._as_json else _text(path, findings), passed=is_valid

@@ -1,15 +1,16 @@
 """spirv-val's flags, which `val` and `opt` share."""
 
 import argparse
-from typing import TYPE_CHECKING, cast
 
 from .._validation.settings import DESCRIPTOR_LAYOUTS, LIMITS, SWITCHES, settings_for
 from ..errors import Error
 from ._io import UsageError
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .._native.validate.validator import Validate
-    from ..validation import Options
 
 
 def add_validator_flags(parser: argparse.ArgumentParser, *, in_full: bool = True) -> None:
@@ -32,7 +33,7 @@ def add_validator_flags(parser: argparse.ArgumentParser, *, in_full: bool = True
         group.add_argument(_flag(name), type=_size_and_alignment, metavar="SIZE:ALIGN", help=told(text))
 
 
-def validator_options(arguments: argparse.Namespace) -> "Options":
+def validator_options(arguments: argparse.Namespace) -> "dict[str, Any]":
     """The keywords for `Validate`. A wrong value, or a wrong --target-env, is a UsageError."""
     given = {name: getattr(arguments, name) for name in ["strict", *SWITCHES, *LIMITS, *DESCRIPTOR_LAYOUTS]}
     options = {name: value for name, value in given.items() if value is not None and value is not False}
@@ -40,7 +41,7 @@ def validator_options(arguments: argparse.Namespace) -> "Options":
         settings_for(arguments.target_env, options)
     except Error as error:
         raise UsageError(str(error)) from None
-    return cast("Options", options)
+    return options
 
 
 def validation_of(subject: str, arguments: argparse.Namespace) -> "Validate":

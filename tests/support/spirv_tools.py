@@ -172,26 +172,6 @@ def accepts(data, environment):
     )
 
 
-def verdicts_in_a_child(trials):
-    """For each (bytes, environment, options): whether spirv-val accepts it, or None if it crashes on it."""
-    library()  # A missing judge skips the test, which only the parent can do.
-    verdicts = []
-    while len(verdicts) < len(trials):
-        reading, writing = os.pipe()
-        if (child := os.fork()) == 0:
-            try:
-                faulthandler.disable()
-                for trial in trials[len(verdicts) :]:
-                    os.write(writing, bytes([_accepts_with(*trial)]))
-            finally:
-                os._exit(0)
-        os.close(writing)
-        with open(reading, "rb") as answers:
-            verdicts += [*map(bool, answers.read()), None]
-        os.waitpid(child, 0)
-    return verdicts[: len(trials)]
-
-
 def _accepts_with(data, environment, switches):
     options = library().spvValidatorOptionsCreate()
     library().spvValidatorOptionsSetFriendlyNames(options, False)
@@ -200,6 +180,29 @@ def _accepts_with(data, environment, switches):
         getattr(library(), f"spvValidatorOptionsSet{spelling}")(c_void_p(options), c_bool(value))
     words = Words(ctypes.cast(data, c_void_p), len(data) // 4)
     return library().spvValidateWithOptions(context(environment), options, byref(words), None) == 0
+
+
+def verdicts_in_a_child(trials, judge=_accepts_with):
+    """For each tuple of arguments: the judge's verdict, or None if it crashes.
+
+    The usual judge is spirv-val, which takes bytes, an environment and options.
+    """
+    library()  # A missing judge skips the test, which only the parent can do.
+    verdicts = []
+    while len(verdicts) < len(trials):
+        reading, writing = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                faulthandler.disable()
+                for trial in trials[len(verdicts) :]:
+                    os.write(writing, bytes([judge(*trial)]))
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with open(reading, "rb") as answers:
+            verdicts += [*map(bool, answers.read()), None]
+        os.waitpid(child, 0)
+    return verdicts[: len(trials)]
 
 
 def validate(data, environment="spv1.6", scalar_layout=False):

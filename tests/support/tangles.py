@@ -24,7 +24,7 @@ def _step(name, variable="%x"):
 
 
 def _if(n, operand="%x"):
-    test = f"%l{n} = OpLoad %u {operand}; %c{n} = OpULessThan %bool %l{n} %in"
+    test = f"%l{n} = OpLoad %u {operand}; %c{n} = OpULessThan %bool %l{n} %three"
     return f"{test}; OpSelectionMerge %m{n} None; OpBranchConditional %c{n} %t{n} %m{n}; %t{n} = OpLabel"
 
 

@@ -59,6 +59,16 @@ def validation_of(str subject, env, options):
     return check
 
 
+def findings_of(ModuleBase module not None, Validate check not None):
+    """The findings in words. A valid module has none, and then the code that makes the words is not even imported."""
+    raw = raw_findings(module, check)
+    if not raw[0]:
+        return []
+    from spvfast._validation.findings import put_into_words
+
+    return put_into_words(module, check.options["env"], raw)
+
+
 def raw_findings(ModuleBase module not None, Validate check not None):
     """A list of (index, is_error, text, arguments), the number of errors, and a table of ids or None.
 
