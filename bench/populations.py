@@ -1,23 +1,27 @@
 """The corpus is small, tidy and dense, and users' files are not. These are the other forms that speed is shown on."""
 
 from functools import cache
+from itertools import compress
 
 import spvfast
 from spvfast import passes
 from tests.support import corpus, spirv_tools, validity
-from tests.support.compression import survivable_binaries
 from tests.support.tools import ROOT, compile_glsl
 from tests.support.words import spread_ids
 
 
-def _each_that_works(binaries, *flags):
-    found = []
-    for data in binaries:
+def _corpus_after(*flags):
+    """What spirv-opt makes of each module. It refuses a few and crashes on a few, so a child tries them first."""
+
+    def works(data):
         try:
-            found.append(spirv_tools.optimize(data, *flags))
+            return bool(spirv_tools.optimize(data, *flags))
         except spirv_tools.Rejected:
-            continue
-    return found
+            return False
+
+    binaries = corpus.binaries().values()
+    verdicts = spirv_tools.verdicts_in_a_child([(data,) for data in binaries], works)
+    return [spirv_tools.optimize(data, *flags) for data in compress(binaries, verdicts)]
 
 
 @cache
@@ -29,12 +33,12 @@ def vulkan_binaries():
 
 def remapped():
     """As games ship them: after spirv-remap, or spirv-opt's form of it."""
-    return _each_that_works(survivable_binaries(), "--strip-debug", "--canonicalize-ids")
+    return _corpus_after("--strip-debug", "--canonicalize-ids")
 
 
 def optimised():
     """After -O, which leaves gaps."""
-    return _each_that_works(vulkan_binaries(), "-O")
+    return _corpus_after("-O")
 
 
 def canonical():
