@@ -1,8 +1,11 @@
 """Threads share modules, passes and reflection. On a free-threaded Python they really run at the same time."""
 
+import re
 import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 import spvfast
 from spvfast import passes
@@ -43,6 +46,15 @@ def test_threads_that_share_modules_and_passes_get_what_one_thread_gets():
     with ThreadPoolExecutor(THREADS) as pool:
         for module, wanted in zip(fresh_modules(), expected, strict=True):
             assert list(pool.map(work, [module] * THREADS, range(THREADS))) == [wanted] * THREADS
+
+
+def test_no_native_function_takes_the_gil_just_to_return():
+    """Cython does that in a `nogil` function that has a Python variable, even if only its error path uses it."""
+    sources = list((ROOT / "build" / "cython").rglob("*.c"))
+    if not sources:
+        pytest.skip("the extensions were not built in this checkout")
+    last_steps = re.compile(r"__pyx_L0:;\s*__pyx_gilstate_save = __Pyx_PyGILState_Ensure")
+    assert [path.name for path in sources if last_steps.search(path.read_text())] == []
 
 
 EVERY_EXTENSION = """

@@ -155,13 +155,14 @@ cdef class Linker:
             for index in range(self.inputs[k].count if self.inputs[k].words[VERSION_WORD] != self.version else 0):
                 feature = retired_feature(self.inputs[k], index, self.version)
                 if feature != NULL:
-                    with gil:
-                        version = f"SPIR-V {self.version >> 16}.{self.version >> 8 & 0xFF}"
-                        raise LinkError(
-                            f"{self.labels[k]} uses {feature.decode()}, which {version} no longer has; "
-                            f"compile it for {version}"
-                        )
+                    return self.refuse_retired(k, feature)
         return 0
+
+    cdef int refuse_retired(self, uint32_t k, const char* feature) except -1 with gil:
+        version = f"SPIR-V {self.version >> 16}.{self.version >> 8 & 0xFF}"
+        raise LinkError(
+            f"{self.labels[k]} uses {feature.decode()}, which {version} no longer has; compile it for {version}"
+        )
 
     cdef int unify_memory_models(self) except -1 nogil:
         cdef const uint32_t* first = NULL

@@ -238,9 +238,14 @@ cdef inline int _check_size(
             open_evaluation(found, &others[1], True, True)
         if _has_low_part(&others[0], id, True, &number) or not _has_low_part(&others[1], id, True, &number):
             return 0
-    with gil:
-        what = role.decode().format(id=own_id(found.stream, subject))
-        return refuse_values(found, id, f"{what} is {number}, but it must be at least 1")
+    return _refuse_size(found, id, role, subject, number)
+
+
+cdef inline int _refuse_size(
+    const Consequences* found, uint32_t id, const char* role, uint32_t subject, int64_t number
+) except -1 with gil:
+    what = role.decode().format(id=own_id(found.stream, subject))
+    return refuse_values(found, id, f"{what} is {number}, but it must be at least 1")
 
 
 # For an instruction that has a SPOILED operand.

@@ -182,11 +182,14 @@ cdef class SpecializeBase(NativePass):
         read_features(stream, first_declaration(stream), &features)
         cdef bint is_shader = has_capability(&features, spv.Capability_Shader)
         if has_error(stream, &shader_check.settings if is_shader else &kernel_check.settings, scratch):
-            with gil:
-                after = module_from(public_module_class(), stream)
-                self._compare_findings(
-                    (<const char*>before)[:4 * count], after, (shader_check if is_shader else kernel_check).options
-                )
+            self.compare_findings(stream, before, count, is_shader)
+        return 0
+
+    cdef int compare_findings(
+        self, Stream* stream, const uint32_t* before, size_t count, bint is_shader
+    ) except -1 with gil:
+        options = (shader_check if is_shader else kernel_check).options
+        self._compare_findings((<const char*>before)[:4 * count], module_from(public_module_class(), stream), options)
         return 0
 
     cdef int find_consequences(self, Consequences* found, Stream* stream, Scratch* scratch) except -1 nogil:

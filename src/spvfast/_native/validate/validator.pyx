@@ -39,18 +39,19 @@ cdef class Validate(NativePass):
         super().__init__(env=env, **options)
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
-        if has_error(stream, &self.settings, scratch):
-            with gil:
-                from spvfast._validation.findings import error_for
-
-                raise error_for(module_from(public_module_class(), stream), self, self.options["env"], self.subject)
-        return 0
+        return refuse(stream, self) if has_error(stream, &self.settings, scratch) else 0
 
     def __reduce__(self):
         if self.subject is None:
             return super().__reduce__()
         options = dict(self.options)
         return validation_of, (self.subject, options.pop("env"), options)
+
+
+cdef int refuse(Stream* stream, Validate check) except -1 with gil:
+    from spvfast._validation.findings import error_for
+
+    raise error_for(module_from(public_module_class(), stream), check, check.options["env"], check.subject)
 
 
 def validation_of(str subject, env, options):
