@@ -56,7 +56,7 @@ def test_variants(race, shader):
         lambda: spvfast.variants(spvfast.loads(uber.binary), choices, optimize, workers=1),
         lambda: [peer_variant(uber.binary, values) for values in choices],
         must=100,
-        rounds=3,
+        rounds=9 if shader is small_family else 2,
     )
 
 

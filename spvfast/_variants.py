@@ -4,7 +4,8 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import Any, NoReturn, TypeAlias
 
 from ._support.batch import Passes, core_count, run_chunk
 from .errors import Error
@@ -38,13 +39,12 @@ def variants(
         raise Error(f"workers is {workers}, but it must be at least 1")
     template = Template(module, Pipeline(*([] if then is None else [then] if callable(then) else then))._passes)
     numbered, workers = list(enumerate(choices)), workers or core_count()
-    make = partial(_make_each, template)
-    if workers == 1 or len(numbered) < 2:
-        return make(numbered)
     size = min(_MOST_PER_TASK, 1 + len(numbered) // (4 * workers))
+    make, tasks = partial(_make_each, template), [numbered[at : at + size] for at in range(0, len(numbered), size)]
+    if workers == 1 or len(tasks) < 2:
+        return list(chain.from_iterable(map(make, tasks)))
     with ThreadPoolExecutor(workers, thread_name_prefix="spvfast") as pool:
-        tasks = pool.map(make, [numbered[start : start + size] for start in range(0, len(numbered), size)])
-        return [variant for task in tasks for variant in task]
+        return list(chain.from_iterable(pool.map(make, tasks)))
 
 
 class Template:
@@ -58,20 +58,36 @@ class Template:
         self._leaves_branches = optimize is not None and "simplify" in optimize._stages
 
     def __call__(self, values: Mapping[Any, object]) -> Module:
-        specialize = Specialize(values, "all")
-        specialize._leaves_branches = self._leaves_branches
-        (result,) = run_chunk((specialize, *self._passes), [self._module])
+        (result,) = self.run([self.specialization(values)])
         if isinstance(result, Error):
             raise result
         return result
 
+    def specialization(self, values: Mapping[Any, object]) -> Specialize:
+        specialize = Specialize(values, "all")
+        specialize._leaves_branches = self._leaves_branches
+        return specialize
+
+    def run(self, specializations: list[Specialize]) -> list[Module | Error]:
+        """The GIL is released once for all of them."""
+        return run_chunk(self._passes, [self._module] * len(specializations), tuple(specializations))
+
 
 def _make_each(template: Template, choices: list[_Choice]) -> list[Module]:
-    results = []
-    for number, values in choices:
+    specializations, results = [], []
+    for choice in choices:
         try:
-            results.append(template(values))
+            specializations.append(template.specialization(choice[1]))
         except Error as error:
-            error.add_note(f"in variant {number}, {dict(values)!r}")
-            raise
+            _raise_for(choice, error)
+    for choice, result in zip(choices, template.run(specializations), strict=True):
+        if isinstance(result, Error):
+            _raise_for(choice, result)
+        results.append(result)
     return results
+
+
+def _raise_for(choice: _Choice, error: Error) -> NoReturn:
+    number, values = choice
+    error.add_note(f"in variant {number}, {dict(values)!r}")
+    raise error

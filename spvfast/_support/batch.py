@@ -154,12 +154,15 @@ def is_native(passes: Passes) -> bool:
     return all_native(passes)
 
 
-def run_chunk(passes: Passes, chunk: Iterable[_Item]) -> list[_Outcome]:
-    """The result for each path, binary or module. An Error among the inputs is its own result."""
+def run_chunk(passes: Passes, chunk: Iterable[_Item], own_passes: Passes = ()) -> list[_Outcome]:
+    """The result for each path, binary or module. An Error among the inputs is its own result.
+
+    `own_passes` may have a native pass for each input, which runs before the others.
+    """
     items = [_read(item) if isinstance(item, str) else item for item in chunk]
     if all_native(passes):
-        return run_batch(Module, passes, items)
-    return [_apply(passes, module) for module in run_batch(Module, (), items)]
+        return run_batch(Module, passes, items, own_passes)
+    return [_apply(passes, module) for module in run_batch(Module, (), items, own_passes)]
 
 
 def _read(path: str) -> bytes | Error:

@@ -33,6 +33,11 @@ def test_the_suite():
         ("%5 = OpLabel; OpReturn; OpReturn; OpFunctionEnd", "is in no block"),
         ("%5 = OpLabel; OpReturn", "has no OpFunctionEnd"),
         ("%5 = OpLabel; OpSelectionMerge %5 None; OpReturn; OpFunctionEnd", "out of place"),
+        (
+            "%5 = OpLabel; %6 = OpUndef %1; OpReturn; OpFunctionEnd; "
+            "%7 = OpFunction %1 None %2; %8 = OpLabel; OpReturnValue %6; OpFunctionEnd",
+            "%7 uses %6, which belongs to another function",
+        ),
     ],
 )
 def test_shapeless_control_flow_is_refused(assemble, body, message):

@@ -15,5 +15,8 @@ class Chain(Pass):
 def apply_passes(module: Module, passes: tuple[Callable[[Module], Module], ...]) -> Module: ...
 def all_native(passes: tuple[object, ...]) -> bool: ...
 def run_batch(
-    cls: type[Module], passes: tuple[object, ...], inputs: Iterable[bytes | Module | Error]
+    cls: type[Module],
+    passes: tuple[object, ...],
+    inputs: Iterable[bytes | Module | Error],
+    own_passes: tuple[object, ...] = (),
 ) -> list[Module | Error]: ...

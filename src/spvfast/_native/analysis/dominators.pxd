@@ -83,9 +83,10 @@ cdef inline void _link_node(_Forest* forest, const DepthFirst* search, const Gra
     for edge in range(sources.starts[node], sources.starts[node + 1]):
         v = search.entered[sources.targets[edge]]
         if v != NO_NODE:
-            forest.semis[w] = min(forest.semis[w], forest.semis[_least_on_path(forest, v)])
-    forest.next_in_bucket[w], forest.buckets[forest.semis[w]] = forest.buckets[forest.semis[w]], w
-    forest.ancestors[w] = parent
+            forest.semis[w] = min(forest.semis[w], v if v <= w else forest.semis[_least_on_path(forest, v)])
+    forest.ancestors[w] = forest.dominators[w] = parent
+    if forest.semis[w] != parent:  # For most nodes it is, and then the parent is the dominator too.
+        forest.next_in_bucket[w], forest.buckets[forest.semis[w]] = forest.buckets[forest.semis[w]], w
     while forest.buckets[parent] != NO_NODE:
         v = forest.buckets[parent]
         forest.buckets[parent] = forest.next_in_bucket[v]

@@ -10,11 +10,12 @@ from spvfast._native.analysis.constructs cimport CONTINUE, Construct, LOOP, find
 from spvfast._native.analysis.dominators cimport dominates, is_reached
 from spvfast._native.analysis.functions cimport first_target_word
 from spvfast._native.analysis.graph cimport GraphBuilder, NO_NODE, add_edge, close_node, edge_count, edges_of
-from spvfast._native.base.scratch cimport Scratch, allocate, free_scratch, zeroed_bytes, zeroed_words
+from spvfast._native.base.buffer cimport WordBuffer, buffer_in
+from spvfast._native.base.scratch cimport Scratch, free_scratch, zeroed_bytes, zeroed_words
 from spvfast._native.body.declarations cimport undefined_value
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_BREAKABLE, IS_GLOBAL, Node, Procedure, add_before, block_at, link_block_after,
-    merge_node, move_rest, new_block, operand, remove_node, replace_node, reshape, size_of, terminator,
+    merge_node, move_rest, new_block, operand, push_node, remove_node, replace_node, reshape, size_of, terminator,
 )
 from spvfast._native.grammar cimport enums as spv
 
@@ -73,13 +74,13 @@ cdef inline bint is_available(const Flow* flow, const Node* value, const BasicBl
 
 cdef inline int _number_blocks(Flow* flow, Procedure* procedure, Scratch* scratch) except -1 nogil:
     cdef BasicBlock* block = procedure.entry
+    cdef WordBuffer labels = buffer_in(scratch)
     flow.count = 0
     while block != NULL:
+        push_node(&labels, &block.label)
         block.number, block = flow.count, block.next
         flow.count += 1
-    flow.blocks, block = <BasicBlock**>allocate(scratch, sizeof(BasicBlock*) * flow.count), procedure.entry
-    while block != NULL:
-        flow.blocks[block.number], block = block, block.next
+    flow.blocks = <BasicBlock**>labels.words  # A block starts with its label.
     return 0
 
 

@@ -222,24 +222,29 @@ cdef inline Node* _load_node(Body* body, BasicBlock* block, uint32_t* words, con
 cdef inline int _check_operands(Body* body, const Procedure* procedure) except -1 nogil:
     cdef BasicBlock* block = procedure.entry
     cdef Node* node
+    if body.functions.count > 1:
+        _check_values(body, procedure)
     while block != NULL:
         node = block.label.next
         while node != &block.label:
-            _check_node(body, procedure, node)
+            if group_of(node.opcode) == spv.Class_ControlFlow:
+                _check_labels(body, procedure, node)
             node = node.next
         block = block.next
     return 0
 
 
-cdef inline int _check_node(Body* body, const Procedure* procedure, const Node* node) except -1 nogil:
-    cdef uint32_t word, id, index, start = procedure.source.start, count = procedure.source.stop - start
-    for word in range(1, size_of(node)):
-        id = node.words[word] & (0U - node.marks[word])
-        index = body.stream.definitions[id] - 1U
-        if rarely((index - start >= count) & (index - body.globals_end < body.stream.count - body.globals_end)):
+cdef inline int _check_values(const Body* body, const Procedure* procedure) except -1 nogil:
+    cdef const Stream* stream = body.stream
+    cdef uint32_t at, id, index, start = procedure.source.start, stop = procedure.source.stop
+    cdef uint32_t code_start = body.globals_end, code_count = stream.count - code_start
+    for at in range(stream.offsets[procedure.first_label], stream.offsets[stop]):
+        id = stream.words[at] & (0U - stream.mask[at])
+        index = stream.definitions[id] - 1U
+        if rarely((index - start >= stop - start) & (index - code_start < code_count)):
             if body.nodes[id] == NULL or not body.nodes[id].flags & IS_GLOBAL:
-                return _refuse_in(body, node, "uses %{}, which belongs to another function", id)
-    return _check_labels(body, procedure, node) if group_of(node.opcode) == spv.Class_ControlFlow else 0
+                return _refuse(body, start, "uses %{}, which belongs to another function", id)
+    return 0
 
 
 cdef inline int _check_labels(Body* body, const Procedure* procedure, const Node* node) except -1 nogil:

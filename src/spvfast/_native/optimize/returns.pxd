@@ -34,20 +34,30 @@ cdef inline bint is_return(uint32_t opcode) noexcept nogil:
     return opcode in (spv.OpReturn, spv.OpReturnValue)
 
 
-# False if that cannot be done, and then the procedure is as it was.
-cdef inline bint unify_returns(Body* body, Procedure* procedure) except -1 nogil:
+# Whether it has several returns, or one within a construct.
+cdef inline bint has_early_return(Body* body, Procedure* procedure) except -1 nogil:
     if procedure.entry.next == NULL:
-        return True
+        return False
     cdef Flow* flow = flow_of(body, procedure)
-    cdef uint32_t number, count = 0, nested = 0, deep = 0
-    cdef Node* type = type_node(body, node_of(body, procedure.source.id))
+    cdef uint32_t number, count = 0
     for number in range(flow.count):
         if is_return(terminator(flow.blocks[number]).opcode):
             count += 1
-            nested += flow.constructs.innermost[number] != 0
-            deep += construct_of(flow, flow.blocks[number]).breakable != 0
-    if count <= 1 and not nested:
+            if count > 1 or flow.constructs.innermost[number] != 0:
+                return True
+    return False
+
+
+# False if that cannot be done, and then the procedure is as it was.
+cdef inline bint unify_returns(Body* body, Procedure* procedure) except -1 nogil:
+    if not has_early_return(body, procedure):
         return True
+    cdef Flow* flow = flow_of(body, procedure)
+    cdef uint32_t number, deep = 0
+    cdef Node* type = type_node(body, node_of(body, procedure.source.id))
+    for number in range(flow.count):
+        if is_return(terminator(flow.blocks[number]).opcode):
+            deep += construct_of(flow, flow.blocks[number]).breakable != 0
     if (
         type.opcode != spv.OpTypeVoid and type.flags & (IS_OPAQUE | IS_STORAGE_ONLY)
         or (deep and not _can_leave_early(body, flow))

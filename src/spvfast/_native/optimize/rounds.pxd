@@ -17,7 +17,7 @@ from spvfast._native.optimize.locals cimport Locals, survey_locals
 from spvfast._native.optimize.merge_blocks cimport merge_blocks
 from spvfast._native.optimize.promote cimport promote_locals
 from spvfast._native.optimize.scalarise cimport scalarise
-from spvfast._native.optimize.simplify cimport DECIDED_BRANCH, simplify
+from spvfast._native.optimize.simplify cimport DECIDED_BRANCH, decide_constant_branches, simplify
 from spvfast._native.optimize.tidy cimport tidy_control_flow
 from spvfast._native.optimize.unroll cimport unroll_loops
 
@@ -28,7 +28,10 @@ cdef enum:
 
 
 cdef inline int optimise_procedure(Optimiser* optimiser, Procedure* procedure) except -1 nogil:
+    cdef bint has_decided = optimiser.stages & SIMPLIFY and decide_constant_branches(optimiser, procedure)
     _tidy(optimiser, procedure)
+    if has_decided and optimiser.stages & MERGE_BLOCKS:
+        merge_blocks(optimiser.body, procedure)
     for _ in range(<int>_MOST_ROUNDS):
         if not _run_round(optimiser, procedure):
             break

@@ -19,6 +19,7 @@ from spvfast._native.grammar.traits cimport has_subject, is_extended
 from spvfast._native.optimize.context cimport ELIMINATE, INLINE, LOCALISE, Optimiser, has_unchecked_hints, list_callees
 from spvfast._native.optimize.inline cimport CALLED, COPIED, Callee, MOVED, callee_for, inline_calls, may_be_inlined
 from spvfast._native.optimize.localise cimport localise_privates
+from spvfast._native.optimize.returns cimport has_early_return, unify_returns
 from spvfast._native.optimize.rounds cimport optimise_procedure
 from spvfast._native.optimize.tidy cimport tidy_control_flow
 
@@ -142,6 +143,10 @@ cdef inline int _optimise(Schedule* schedule, uint32_t number) except -1 nogil:
     callee.is_finished = True
     if callee.treatment == COPIED and not _affords_copies(optimiser, procedure, callee.calls):
         callee.treatment = CALLED
+    # A single return takes new variables and blocks. It is cheaper to clear those up once than in every copy.
+    if callee.treatment == COPIED and has_early_return(schedule.body, procedure):
+        if unify_returns(schedule.body, procedure):
+            optimise_procedure(optimiser, procedure)
     return 0
 
 

@@ -9,8 +9,8 @@ from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, hash
 from spvfast._native.body.declarations cimport undefined_value
 from spvfast._native.body.flow cimport construct_of, flow_of, is_available, ordered_block, ordered_count
 from spvfast._native.body.nodes cimport (
-    BasicBlock, Body, Flow, IS_REMARK, IS_STORAGE_ONLY, NO_CONTRACTION, Node, OTHERWISE_DECORATED, Procedure, RELAXED,
-    node_of, operand, replace_node, resolve_operands, size_of, terminator, type_node,
+    BasicBlock, Body, Flow, IS_FIXED, IS_REMARK, IS_STORAGE_ONLY, NO_CONTRACTION, Node, OTHERWISE_DECORATED, Procedure,
+    RELAXED, node_of, operand, replace_node, resolve_operands, size_of, terminator, type_node,
 )
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport group_of
@@ -58,9 +58,43 @@ cdef inline int simplify(const Optimiser* optimiser, Procedure* procedure) excep
         block = ordered_block(walk.flow, position)
         if begin_visit(walk.states, block):
             _visit_block(&walk, block)
+    # The values that come round a loop are known only now.
     for position in range(ordered_count(walk.flow) if walk.flow.count > 1 else 0):
-        _revisit_phis(&walk, ordered_block(walk.flow, position))
+        block = ordered_block(walk.flow, position)
+        if walk.states[block.number] == VISITED:
+            _simplify_phis(&walk, block)
     return walk.outcome
+
+
+# A quick walk that looks only at phis and branches. After specialization it leaves the other stages far less to do.
+# Returns whether it has decided any, and then `tidy_control_flow` must follow.
+cdef inline bint decide_constant_branches(const Optimiser* optimiser, Procedure* procedure) except -1 nogil:
+    cdef Body* body = optimiser.body
+    cdef Walk walk
+    cdef BasicBlock* block
+    cdef uint32_t position
+    if not _has_constant_branch(body, procedure.entry):
+        return False
+    walk.optimiser, walk.body, walk.flow, walk.outcome = optimiser, body, flow_of(body, procedure), 0
+    walk.states = open_states(body, walk.flow)
+    for position in range(ordered_count(walk.flow)):
+        block = ordered_block(walk.flow, position)
+        if begin_visit(walk.states, block):
+            _simplify_phis(&walk, block)
+            _visit_terminator(&walk, block)
+    return walk.outcome & DECIDED_BRANCH != 0
+
+
+cdef inline bint _has_constant_branch(const Body* body, const BasicBlock* block) noexcept nogil:
+    while block != NULL:
+        if _is_conditional(terminator(block)) and operand(body, terminator(block), 1).flags & IS_FIXED:
+            return True
+        block = block.next
+    return False
+
+
+cdef inline bint _is_conditional(const Node* branch) noexcept nogil:
+    return branch.opcode in (spv.OpBranchConditional, spv.OpSwitch)
 
 
 cdef inline int _visit_block(Walk* walk, BasicBlock* block) except -1 nogil:
@@ -71,8 +105,13 @@ cdef inline int _visit_block(Walk* walk, BasicBlock* block) except -1 nogil:
         _visit_node(walk, node)
         node = node.next
     leave_block(&walk.memory, block)
+    return _visit_terminator(walk, block)
+
+
+cdef inline int _visit_terminator(Walk* walk, BasicBlock* block) except -1 nogil:
+    cdef Node* last = terminator(block)
     resolve_operands(walk.body, last)
-    if last.opcode in (spv.OpBranchConditional, spv.OpSwitch):
+    if _is_conditional(last):
         _simplify_branch(walk, block, last)
     end_visit(walk.body, walk.states, block)
     return 0
@@ -193,11 +232,10 @@ cdef inline int64_t _simplify_phi(Walk* walk, Node* phi) except -1 nogil:
     return only.id
 
 
-# The values that come round a loop are known only after the walk.
-cdef inline int _revisit_phis(Walk* walk, BasicBlock* block) except -1 nogil:
+cdef inline int _simplify_phis(Walk* walk, BasicBlock* block) except -1 nogil:
     cdef Node* phi = block.label.next
     cdef int64_t value
-    while phi.opcode == spv.OpPhi and walk.states[block.number] == VISITED:
+    while phi.opcode == spv.OpPhi:
         value = _simplify_phi(walk, phi)
         if value:
             replace_node(walk.body, phi, node_of(walk.body, <uint32_t>value))

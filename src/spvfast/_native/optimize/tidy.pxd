@@ -31,11 +31,15 @@ cdef enum Fate:
 
 # With `unloops`, a loop that never repeats stops being one.
 cdef inline int tidy_control_flow(Body* body, Procedure* procedure, bint unloops) except -1 nogil:
-    _remove_unreached(body, procedure)
+    cdef const Flow* flow = flow_of(body, procedure)
+    # Usually no construct needs any of the unreached blocks. Then one flow serves for two steps.
+    if flow.tree.reached == ordered_count(flow) < flow.count:
+        _dissolve_constructs(body, procedure)
+    _remove_unreached(body, procedure, flow)
     if unloops and _unloop(body, procedure):
-        _remove_unreached(body, procedure)
+        _remove_unreached(body, procedure, flow_of(body, procedure))
     if _dissolve_constructs(body, procedure):
-        _remove_unreached(body, procedure)
+        _remove_unreached(body, procedure, flow_of(body, procedure))
     return 0
 
 
@@ -50,8 +54,7 @@ cdef inline int order_blocks(Body* body, Procedure* procedure) except -1 nogil:
     return 0
 
 
-cdef inline int _remove_unreached(Body* body, Procedure* procedure) except -1 nogil:
-    cdef Flow* flow = flow_of(body, procedure)
+cdef inline int _remove_unreached(Body* body, Procedure* procedure, const Flow* flow) except -1 nogil:
     cdef uint8_t* fates = zeroed_bytes(body.temporary, flow.count)
     cdef uint32_t number, position
     cdef bint is_changed = False

@@ -19,23 +19,24 @@ ctypedef int (*ChainRunner)(PyObject** passes, Py_ssize_t count, Stream* stream)
 
 cdef struct Job:
     Stream input        # It may have only words.
+    PyObject* own_pass  # Runs before the others, on this input alone. May be NULL.
     uint32_t* words     # Of the result, or NULL if that is the input.
     size_t word_count
     bint failed
 
 
 # Replace each of `items` by its result or its Error, and return the list.
-cdef inline list run_jobs(object cls, tuple passes, list items, ChainRunner run):
-    from spvfast.errors import Error
+cdef inline list run_jobs(object cls, tuple passes, list items, tuple own_passes, ChainRunner run, object error_class):
     cdef Job* jobs = <Job*>allocate_zeroed_array(len(items) * sizeof(Job) + 1)
     cdef Py_ssize_t i, done = 0, count = len(items)
     try:
         for i in range(count):
-            items[i] = _prepare(&jobs[i], items[i], Error)
+            items[i] = _prepare(&jobs[i], items[i], error_class)
+            jobs[i].own_pass = <PyObject*>own_passes[i] if i < len(own_passes) else NULL
         while done < count:
             try:
                 _run_from(jobs, &done, count, PySequence_Fast_ITEMS(passes), len(passes), run)
-            except Error as error:
+            except error_class as error:
                 jobs[done].failed, items[done] = True, error
         for i in range(count):
             items[i] = _result(cls, &jobs[i], items[i])
@@ -82,6 +83,7 @@ cdef inline int _run_job(
 ) except -1 nogil:
     cdef Stream stream
     open_held(&stream, &job.input, workspace)
+    run(&job.own_pass, job.own_pass != NULL, &stream)
     run(steps, step_count, &stream)
     if stream.is_changed:
         job.words, job.word_count = <uint32_t*>allocate_array(4 * <size_t>stream.word_count), stream.word_count

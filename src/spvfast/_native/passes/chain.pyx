@@ -9,6 +9,8 @@ from spvfast._native.binary.rewrite cimport index_ids
 from spvfast._native.objects.module cimport GIL_FREE_WORDS, ModuleBase, module_from, open_held, snapshot
 from spvfast._native.passes.batch cimport run_jobs
 
+from spvfast.errors import Error
+
 
 cdef extern from "Python.h":
     enum: Py_tp_call
@@ -146,11 +148,11 @@ def all_native(tuple passes not None):
     return True
 
 
-def run_batch(cls, tuple passes not None, inputs):
+def run_batch(cls, tuple passes not None, inputs, tuple own_passes not None=()):
     """For each input (bytes, a module or an Error), the resulting module of class `cls`, or the Error.
 
-    The GIL is released once for all of them.
+    `own_passes` may have one more pass for each input, which runs first. The GIL is released once for all of them.
     """
-    if not all_native(passes):
+    if not all_native(passes) or not all_native(own_passes):
         raise TypeError("only native passes can run without the GIL")
-    return run_jobs(cls, passes, list(inputs), run_kernels)
+    return run_jobs(cls, passes, list(inputs), own_passes, run_kernels, Error)
