@@ -35,7 +35,7 @@ DIRECTIVES = {
 USUAL_OPTIMISATION = ["-O2", "-ftree-vectorize", "-fpeel-loops"]
 # By folder or file. Every job runs through the loops of `binary`. The others spend most of their time in Python.
 OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"], "structure": ["-O1"], "spelling": ["-O1"]}
-OPTIMISATION["validate"] = ["-O2"]  # It is thousands of small tests, with no loop worth writing out.
+OPTIMISATION["validate"] = ["-O2", "-fpeel-loops"]  # It is thousands of small tests, which gain nothing from vectors.
 
 
 def write_generated(name: str, text: str) -> str:

@@ -8,7 +8,7 @@ from libc.string cimport strlen
 
 from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in
 from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, release
-from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, mix, next_slot, open_table
+from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, next_slot, open_table
 from spvfast._native.binary.stream cimport Stream, definition_of, instruction_at, length_of, opcode_of, string_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport applies_group, describes_member, has_subject
@@ -240,8 +240,9 @@ cdef inline uint32_t _member_in(const uint32_t* instruction) noexcept nogil:
     return min(instruction[2], WHOLE - 1) if describes_member(opcode_of(instruction)) else WHOLE
 
 
+# Ids and members mostly count upwards, and plain multiples of such numbers collide less than random ones would.
 cdef inline uint32_t _hash_of(uint32_t id, uint32_t member) noexcept nogil:
-    return <uint32_t>mix(0, <uint64_t>member << 32 | id)
+    return id * 0x9E3779B1U + member * 0x6A09E667U
 
 
 cdef inline Slot* _slot_of(const Decorations* decorations, uint32_t id, uint32_t member) noexcept nogil:

@@ -7,10 +7,9 @@ from spvfast._native.analysis.functions cimport Function
 from spvfast._native.analysis.types cimport (
     element_of, is_array, is_pointer, is_scalar, length_id_of, pointee_of, written_part_count,
 )
-from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in
-from spvfast._native.base.scratch cimport allocate
+from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in, reserve
 from spvfast._native.base.table cimport mix
-from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_at, opcode_of, result_of, string_of
+from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of, result_of, string_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.tables cimport find_instruction_set, is_non_semantic_set
 from spvfast._native.grammar.traits cimport (
@@ -79,20 +78,18 @@ cdef inline int survey(Validator* v) except -1 nogil:
 
 cdef inline int _survey_globals(Validator* v) except -1 nogil:
     cdef const uint32_t* instruction
-    cdef uint32_t opcode, section, index = 0, reached = 0, types = 0
-    while index < v.stream.count:
-        opcode = opcode_at(v.stream, index)
-        if opcode == spv.OpFunction or section_of_opcode(opcode) == spv.GRAPHS:
-            break
-        types += is_type(opcode)
-        index += 1
-    v.globals_stop = index
-    v.forms, v.form_count = <Form*>allocate(v.scratch, sizeof(Form) * (types + <size_t>1)), 0
-    _new_form(v, 0, 0)
-    for index in range(v.globals_stop):
+    cdef uint32_t section, index, reached = 0
+    cdef WordBuffer forms = buffer_in(v.scratch)
+    reserve(&forms, 32 * sizeof(Form) // 4)
+    _new_form(v, &forms, 0, 0)
+    v.globals_stop = v.stream.count
+    for index in range(v.stream.count):
         instruction = instruction_at(v.stream, index)
         section = _global_section(v, instruction)
         if section > spv.GLOBALS:
+            if opcode_of(instruction) == spv.OpFunction or section == spv.GRAPHS:
+                v.globals_stop = index
+                break
             return fail_at(v, index, "section-order: the instruction must be inside a function", 0, 0)
         if section < reached:
             return fail_at(
@@ -102,7 +99,7 @@ cdef inline int _survey_globals(Validator* v) except -1 nogil:
         v.declarations += section < spv.GLOBALS
         if section not in (spv.NAMES, spv.ANNOTATIONS) or row_of_opcode(opcode_of(instruction)).result_at:
             _note_result(v.facts, instruction, v.stream.offsets[index], result_word(opcode_of(instruction)))
-            _note_global(v, instruction)
+            _note_global(v, &forms, instruction)
     return 0
 
 
@@ -136,7 +133,7 @@ cdef inline void _note_result(Fact* facts, const uint32_t* instruction, uint32_t
     fact.flags = IS_DEFINED | is_value * (IS_VALUE | (type.link != 0) * IS_LOGICAL_POINTER)
 
 
-cdef inline void _note_global(Validator* v, const uint32_t* instruction) noexcept nogil:
+cdef inline int _note_global(Validator* v, WordBuffer* forms, const uint32_t* instruction) except -1 nogil:
     cdef uint32_t opcode = opcode_of(instruction)
     cdef Fact* fact = v.facts + result_of(instruction)
     if opcode == spv.OpMemoryModel:
@@ -144,9 +141,9 @@ cdef inline void _note_global(Validator* v, const uint32_t* instruction) noexcep
     elif opcode in (spv.OpEntryPoint, spv.OpConditionalEntryPointINTEL):
         v.has_entry_point = True
     elif fact == v.facts:
-        return
+        return 0
     elif is_type(opcode):
-        _note_type(v, instruction, fact)
+        _note_type(v, instruction, fact, _new_form(v, forms, instruction[1], opcode))
     elif is_constant(opcode):
         fact.flags |= IS_CONSTANT
     elif is_variable(opcode):
@@ -156,19 +153,19 @@ cdef inline void _note_global(Validator* v, const uint32_t* instruction) noexcep
         if fact.link == spv.Kind_NonSemanticShaderDebugInfo100:
             fact.link = spv.Kind_NonSemanticShaderDebugInfo
         fact.flags |= IS_NON_SEMANTIC if is_non_semantic_set(string_of(instruction, 2)) else 0
+    return 0
 
 
-cdef inline Form* _new_form(Validator* v, uint32_t id, uint32_t opcode) noexcept nogil:
-    cdef Form* form = <Form*>memset(v.forms + v.form_count, 0, sizeof(Form))
+cdef inline Form* _new_form(Validator* v, WordBuffer* forms, uint32_t id, uint32_t opcode) except NULL nogil:
+    cdef Form* form = <Form*>memset(append(forms, sizeof(Form) // 4), 0, sizeof(Form))
     form.id, form.likeness, form.opcode, form.storage_class, form.encoding = id, id, opcode, NO_STORAGE, IEEE
     form.innermost = id
-    v.form_count += 1
+    v.forms, v.form_count = <Form*>forms.words, v.form_count + 1
     return form
 
 
 # During this sweep, the link of a type says whether it is a logical pointer.
-cdef inline void _note_type(Validator* v, const uint32_t* type, Fact* fact) noexcept nogil:
-    cdef Form* form = _new_form(v, type[1], opcode_of(type))
+cdef inline void _note_type(Validator* v, const uint32_t* type, Fact* fact, Form* form) noexcept nogil:
     if is_scalar(type):
         form.scalar, form.scalar_opcode, form.count = type[1], form.opcode, 1
         form.width = 1 if form.opcode == spv.OpTypeBool else min(type[2], 0xFFFFU)
