@@ -2,8 +2,8 @@
 
 from ._emit.writer import Writer
 from ._native.build.splice import splice, undefined_uses
-from ._support.numbers import word
 from ._support.versions import version_word
+from ._support.word_option import word
 from .errors import ValidationError
 from .module import Module
 

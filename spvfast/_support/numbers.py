@@ -133,10 +133,3 @@ def _scaled_and_rounded(value: float, power: int) -> int:
     denominator <<= max(-power, 0)
     whole, rest = divmod(numerator << max(power, 0), denominator)
     return whole + (2 * rest + whole % 2 > denominator)
-
-
-def word(number: object, what: str) -> int:
-    """An option's value as an int. It must be an integer, numpy's too, that fits one word."""
-    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or not 0 <= int(number) < 2**32:
-        raise ValidationError(f"{what} must be an integer from 0 to {2**32 - 1}, not {number!r}")
-    return int(number)

@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Self
 
-from .._support.numbers import word
 from .._support.versions import version_word
+from .._support.word_option import word
 from ..enums import Capability, SourceLanguage
 from ..errors import ValidationError
 from ..ir import ResourceBinding, ShaderStage

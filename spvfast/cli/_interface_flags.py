@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import math
 import re
 from collections.abc import Callable, Iterator
 
@@ -18,7 +17,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_NUMBER = "[0-9]{1,20}"
+_MOST_DIGITS = 20
+_NUMBER = f"[0-9]{{1,{_MOST_DIGITS}}}"
 
 
 def _pairs(values: list[str], pair: str, form: str) -> Iterator[tuple[str, str]]:
@@ -43,16 +43,23 @@ def _mapping(values: list[str], pair: str, form: str, read: Callable[[str], T]) 
 
 def _key(text: str) -> Any:
     """A number, a pair of numbers or a name."""
-    if re.fullmatch(f"{_NUMBER}:{_NUMBER}", text):
-        return tuple(map(int, text.split(":")))
-    return int(text) if re.fullmatch(_NUMBER, text) else text
+    first, _, second = text.partition(":")
+    if _is_number(first) and _is_number(second):
+        return int(first), int(second)
+    return int(text) if _is_number(text) else text
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS
 
 
 def _literal(text: str) -> object:
-    from .._support.numbers import BitPattern
-
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
+    if _is_number(text) and text[0] != "0":
+        return int(text)  # The usual case needs no import, and no pattern that would have to be compiled first.
+    from .._support.numbers import BitPattern
+
     try:
         if re.fullmatch("0[xX][0-9a-fA-F]+", text):
             return BitPattern(text, 16)
@@ -61,7 +68,7 @@ def _literal(text: str) -> object:
         number = float.fromhex(text) if "x" in text.lower() else float(text)
     except (ValueError, OverflowError):
         raise UsageError(f"{text!r} is neither a number nor true or false") from None
-    if math.isinf(number) and "inf" not in text.lower():
+    if abs(number) == float("inf") and "inf" not in text.lower():
         raise UsageError(f"{text} is too large for any float")
     return number
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .._native.build.splice import undefined_uses
 from .._native.objects.operands import Id
-from .._support.numbers import word
+from .._support.word_option import word
 from ..enums import Capability, Decoration, MemoryModel, Op, Scope, StorageClass
 from ..errors import UnsupportedError, ValidationError
 from ._debug_info import forget_subjects

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from .._native.passes.interface import RebindKernel
-from .._support.numbers import word
+from .._support.word_option import word
 from .._support.wording import listing
 from ..errors import ValidationError
 from ._options import copy_mapping, ignores_missing, name_bytes

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._native.passes.interface import RelocateKernel
-from .._support.numbers import word
 from .._support.stages import execution_model
+from .._support.word_option import word
 from .._support.wording import listing
 from ..enums import Op, StorageClass
 from ..errors import Error, LimitError, ValidationError

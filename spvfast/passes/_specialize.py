@@ -37,7 +37,7 @@ class Specialize(SpecializeBase):
             raise ValidationError(f"freeze must be False, True or 'all', not {freeze!r}")
         self._values = values.copy() if type(values) is dict else copy_mapping(values, "the values")
         if not has_plain_keys(self._values):
-            from .._support.numbers import word
+            from .._support.word_option import word
 
             self._values = {
                 key if isinstance(key, str) else word(key, "a SpecId"): it for key, it in self._values.items()
