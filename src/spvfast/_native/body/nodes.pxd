@@ -129,17 +129,17 @@ cdef struct Body:
 # Any number may be asked for.
 cdef inline Node* node_of(const Body* body, uint32_t id) noexcept nogil:
     cdef Node* node = body.nodes[id] if id < body.id_limit else NULL
-    if rarely(node == NULL or node.id != id):
-        _follow_forwarding(body, id, &node)
-    return node
+    return body.nodes[_follow_forwarding(body, id)] if rarely(node == NULL or node.id != id) else node
 
 
-cdef inline RarelyCalled _follow_forwarding(const Body* body, uint32_t id, Node** found) noexcept nogil:
-    cdef Node* node = found[0] if found[0] else body.nothing
+# Returns the id of the node at the end of the way.
+cdef inline RarelyCalled _follow_forwarding(const Body* body, uint32_t id) noexcept nogil:
+    cdef Node* node = body.nodes[id] if id < body.id_limit else NULL
+    if node == NULL:
+        return body.nothing.id
     while body.nodes[node.id] != node:
         node = body.nodes[id] = body.nodes[node.id]
-    found[0] = node
-    return 0
+    return node.id
 
 
 # The node that one of an instruction's words names. The word must be there.
