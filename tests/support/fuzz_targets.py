@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+from functools import cache
 
 import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
 from spvfast._native.optimize.optimizer import RoundTrip
 from spvfast._native.reflect.fingerprints import fingerprints
+from spvfast._native.validate.validator import findings_of, raw_findings
 from spvfast._validation.settings import SWITCHES
 
 from . import corpus
@@ -15,6 +17,14 @@ from .tools import ROOT
 from .words import assert_fresh_index, assert_same_by_shapes_and_by_grammar, spread_ids
 
 MAGIC = b"\x03\x02\x23\x07"
+ENVIRONMENTS = ("spv1.6", "vulkan1.3", "vulkan1.0", "opencl2.2")
+OPTIMIZERS = [
+    passes.Specialize({0: 1}, missing="ignore"),
+    passes.Specialize({}, freeze="all"),
+    passes.Optimize(),
+    passes.Optimize("size", False, False, False),
+    RoundTrip(),
+]
 PASSES = [
     passes.StripDebug(),
     passes.StripDebug(keep_names=True),
@@ -29,11 +39,7 @@ PASSES = [
     passes.TrimCapabilities(),
     passes.Rebind({(0, 0): (5, 5), 1: 7}, missing="ignore"),
     passes.Relocate(inputs={0: 9}, outputs={0: 9}, missing="ignore"),
-    passes.Specialize({0: 1}, missing="ignore"),
-    passes.Specialize({}, freeze="all"),
-    passes.Optimize(),
-    passes.Optimize("size", False, False, False),
-    RoundTrip(),
+    *OPTIMIZERS,
     spvfast.Pipeline(passes.StripDebug(), passes.Validate("vulkan1.3")),
     passes.ExtractEntryPoint("main", rename="other"),
     passes.RenameEntryPoint("main", "a_longer_name"),
@@ -84,11 +90,15 @@ def run_trimming(module):
             check(spvfast.trim_stages([module, neighbour], compact_locations=True)[0])
 
 
+@cache
+def validator_for(env, bits):
+    """The targets take the bits from the high half of the generator's word."""
+    return passes.Validate(env, **{name: True for bit, name in enumerate(SWITCHES) if bits >> bit & 1})
+
+
 def run_validator(module):
-    """The high half of the generator's word picks the options."""
-    options = dict.fromkeys([name for bit, name in enumerate(SWITCHES) if module.generator >> 16 + bit & 1], True)
-    for env in ("spv1.6", "vulkan1.3", "vulkan1.0", "opencl2.2"):
-        for finding in spvfast.diagnose(module, env, **options)[:5]:
+    for env in ENVIRONMENTS:
+        for finding in findings_of(module, validator_for(env, module.generator >> 16 & 0x7FF))[:5]:
             str(finding)
 
 
@@ -112,6 +122,24 @@ def binary(data):
         run_trimming(module)
         # These take longer, so each input gets one of them.
         [run_text, run_views, run_reflection, run_edit][module.generator % 4](module)
+
+
+def validator(data):
+    """Only the verdicts. That takes a fraction of the time of `binary`, and so gets further into the rules."""
+    with refusals:
+        module = spvfast.loads(data)
+        for env in ENVIRONMENTS:
+            raw_findings(module, validator_for(env, module.generator >> 16 & 0x7FF))
+
+
+def optimizer(data):
+    """Likewise for `body/`, the analyses of control flow, the optimiser and variants."""
+    with refusals:
+        module = spvfast.loads(data)
+        for rewrite in OPTIMIZERS:
+            with refusals:
+                check(rewrite(module))
+        check(*spvfast.variants(module, [{}], passes.Optimize(), workers=1))
 
 
 def assembly(data):
@@ -178,4 +206,4 @@ def mutate_words(data, random):
 
 OPCODES = list(spvfast.Op)
 EDGES = [0, 1, 31, 32, 33, 64, 0xFFFF, 0x10000, 4_000_000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF]
-TARGETS = {target.__name__: target for target in (binary, assembly, linker)}
+TARGETS = {target.__name__: target for target in (binary, validator, optimizer, assembly, linker)}
