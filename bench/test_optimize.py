@@ -13,7 +13,7 @@ from bench.test_core import rewrite_all
 from spvfast import passes
 from tests.support import corpus, spirv_tools, validity
 from tests.support.optimizing import AS_SPIRV_OPT, large_family, peer_variant, small_family
-from tests.support.tangles import TANGLES
+from tests.support.tangles import TANGLES, huge_switch
 
 VARIANTS = 96
 # The numbers under which Khronos lists them. rust-gpu writes through rspirv.
@@ -92,7 +92,14 @@ def test_size(report, producer):
     report(f"bytes / spirv-opt -Os, {producer}", f"{ratio:.3f}x", "<= 1x", ratio <= 1)
 
 
-@pytest.mark.parametrize("tangle", TANGLES)
-def test_growth(growth, tangle):
-    small, large = (rewrite_all([tangle(count)], passes.Optimize()) for count in (1000, 10_000))
-    growth(f"Optimize, {tangle.__name__.replace('_', ' ')}, 1,000 to 10,000", small, large, most=15, rounds=7)
+# An OpSwitch cannot hold 100,000 cases.
+STEPS = [
+    (tangle, size) for tangle in TANGLES for size in (100, 1000, 10_000) if (tangle, size) != (huge_switch, 10_000)
+]
+
+
+@pytest.mark.parametrize(("tangle", "size"), STEPS)
+def test_growth(growth, tangle, size):
+    small, large = (rewrite_all([tangle(count)], passes.Optimize()) for count in (size, 10 * size))
+    job = f"Optimize, {tangle.__name__.replace('_', ' ')}, {size:,} to {10 * size:,}"
+    growth(job, small, large, most=15, rounds=5)
