@@ -9,6 +9,11 @@ from libc.string cimport memcpy, memset
 from spvfast._native.base.memory cimport IS_SANITIZED, allocate_array, allocate_zeroed_array, resize_array
 
 
+cdef enum:
+    # What grows in the room leaves its old copies behind, so it moves out before they add up to much.
+    _MOST_GROWTH_IN_ROOM = 1 << 17
+
+
 cdef struct OwnBlock:
     OwnBlock* previous
     OwnBlock** link     # The pointer that leads here, which must follow when the block moves.
@@ -63,6 +68,8 @@ cdef inline void* reallocate(Scratch* scratch, void* memory, size_t used, size_t
     if memory == NULL:
         return allocate(scratch, size)
     if _is_in_room(scratch, memory):
+        if size > _MOST_GROWTH_IN_ROOM:
+            return memcpy(_link(scratch, allocate_array(sizeof(OwnBlock) + size)), memory, used)
         return memcpy(allocate(scratch, size), memory, used)
     cdef OwnBlock* block = <OwnBlock*>resize_array(<OwnBlock*>memory - 1, sizeof(OwnBlock) + size)
     block.link[0] = block
