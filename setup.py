@@ -11,6 +11,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 sys.path.insert(0, str(Path(__file__).parent))
+from scripts.codegen.constants import render_constants
 from scripts.codegen.rules import render_rules
 from scripts.codegen.tables import render_header
 
@@ -60,6 +61,7 @@ def compiler_flags(source: Path) -> list[str]:
 
 def extensions() -> list[Extension]:
     grammar = json.loads(Path("spvfast/grammar/grammar.json").read_bytes())
+    write_generated("spvfast/_native/grammar/enums.pxd", render_constants(grammar, SOURCES))
     headers = {
         "tables": [write_generated("spirv_grammar.h", render_header(grammar))],
         "validator": [write_generated("validation_rules.h", render_rules(grammar, VALIDATOR))],
@@ -79,7 +81,11 @@ def extensions() -> list[Extension]:
     workers = os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0
     gc.set_threshold(1_000_000)  # At the usual threshold, collecting takes half of Cython's time.
     return cythonize(
-        sources, include_path=["src"], build_dir="build/cython", compiler_directives=DIRECTIVES, nthreads=workers
+        sources,
+        include_path=[SOURCES.as_posix(), GENERATED.as_posix()],
+        build_dir="build/cython",
+        compiler_directives=DIRECTIVES,
+        nthreads=workers,
     )
 
 

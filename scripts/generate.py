@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .codegen import constants, enums, khronos, methods
+from .codegen import enums, khronos, methods
 
 ROOT = Path(__file__).parent.parent
 OUTPUTS = {
@@ -12,7 +12,6 @@ OUTPUTS = {
     "spvfast/_support/enum_names.py": enums.render_enum_names,
     "spvfast/_emit/core_methods.py": methods.render_core_methods,
     "spvfast/_emit/extended_methods.py": methods.render_extended_methods,
-    "src/spvfast/_native/grammar/enums.pxd": constants.render_constants,
 }
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
-from ._native.passes.dead_code import EliminateDead
-from ._native.passes.trim_stage import TrimStage
+from ._native.passes.interface import TrimStage
+from ._native.passes.simple import EliminateDead
 from .enums import ExecutionModel, Op
 from .errors import ValidationError
 from .module import Module

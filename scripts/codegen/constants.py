@@ -1,5 +1,8 @@
 """Write the grammar's numbers as C constants for the Cython code."""
 
+import re
+from pathlib import Path
+
 from . import traits
 from .khronos import CREDIT, Record, member_name
 
@@ -37,7 +40,10 @@ def extension_names(grammar: Record) -> list[str]:
     return sorted({name for entry in entries for name in entry.get("extensions", [])})
 
 
-def render_constants(grammar: Record) -> str:
+def render_constants(grammar: Record, sources: Path) -> str:
+    """Only those that the `sources` name. Cython reads this file anew for each extension, and most are never used."""
+    texts = [path.read_text("utf-8") for path in sources.rglob("*.p[xy][dx]")]
+    used = {word for text in texts for word in re.findall(r"\w+", text)}
     classes = [name.lstrip("@").title().replace("-", "").replace("_", "") for name in class_names(grammar)]
     enums = [
         [(f"Kind_{name}", number) for number, name in enumerate([*kind_names(grammar), "Count"])],
@@ -48,7 +54,8 @@ def render_constants(grammar: Record) -> str:
         _sizes(grammar),
         *(_constants(table) for table in grammar["tables"]),
     ]
-    blocks = ["cdef enum:\n" + "".join(f"    {name} = {value}\n" for name, value in members) for members in enums]
+    bodies = ["".join(f"    {name} = {value}\n" for name, value in members if name in used) for members in enums]
+    blocks = [f"cdef enum:\n{body}" for body in bodies if body]
     return "\n".join([f"# {CREDIT}\n", *blocks])
 
 

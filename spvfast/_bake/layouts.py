@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from .._native.reflect.fingerprints import fingerprints
+from .._native.reflect.scans import fingerprints
 from ..module import Module
 from ..reflection import merge, reflect
 

@@ -6,11 +6,18 @@ from .._support.lazy import lazy_names as _lazy_names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._native.passes.chain import Pass
-    from .._native.passes.dead_code import EliminateDead, ExtractEntryPoint
-    from .._native.passes.deduplicate import Deduplicate, FlattenDecorations
-    from .._native.passes.entry_points import RenameEntryPoint
-    from .._native.passes.renumber import CanonicalizeIds, CompactIds, RemapIds
-    from .._native.passes.strip import StripDebug, StripNonSemantic
+    from .._native.passes.simple import (
+        CanonicalizeIds,
+        CompactIds,
+        Deduplicate,
+        EliminateDead,
+        ExtractEntryPoint,
+        FlattenDecorations,
+        RemapIds,
+        RenameEntryPoint,
+        StripDebug,
+        StripNonSemantic,
+    )
     from .._native.validate.validator import Validate
     from ._optimize import Optimize
     from ._rebind import Rebind
@@ -22,11 +29,18 @@ else:
         __name__,
         {
             "spvfast._native.passes.chain": ["Pass"],
-            "spvfast._native.passes.dead_code": ["EliminateDead", "ExtractEntryPoint"],
-            "spvfast._native.passes.entry_points": ["RenameEntryPoint"],
-            "spvfast._native.passes.deduplicate": ["Deduplicate", "FlattenDecorations"],
-            "spvfast._native.passes.renumber": ["CanonicalizeIds", "CompactIds", "RemapIds"],
-            "spvfast._native.passes.strip": ["StripDebug", "StripNonSemantic"],
+            "spvfast._native.passes.simple": [
+                "CanonicalizeIds",
+                "CompactIds",
+                "Deduplicate",
+                "EliminateDead",
+                "ExtractEntryPoint",
+                "FlattenDecorations",
+                "RemapIds",
+                "RenameEntryPoint",
+                "StripDebug",
+                "StripNonSemantic",
+            ],
             "spvfast.passes._optimize": ["Optimize"],
             "spvfast._native.validate.validator": ["Validate"],
             "spvfast.passes._rebind": ["Rebind"],

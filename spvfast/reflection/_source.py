@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._constants import Evaluator, Table
 from .._native.reflect.access import AccessGraph
-from .._native.reflect.resources import scan_resources
+from .._native.reflect.scans import scan_resources
 from ..enums import Decoration, Op
 from ..module import Module
 from ._type_reader import TypeReader

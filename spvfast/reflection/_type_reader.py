@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._native.reflect.resources import MAX_TYPE_DEPTH
+from .._native.reflect.scans import MAX_TYPE_DEPTH
 from ..enums import AddressingModel, Decoration, Op
 from ..errors import LimitError, ValidationError
 from ._types import Array, Image, Matrix, Member, Opaque, Pointer, Scalar, Struct, Type, Vector, innermost

@@ -8,7 +8,7 @@ import spvfast
 from spvfast import passes
 from spvfast._native.objects.structure import control_flow, member_extents
 from spvfast._native.optimize.optimizer import RoundTrip
-from spvfast._native.reflect.fingerprints import fingerprints
+from spvfast._native.reflect.scans import fingerprints
 from spvfast._native.validate.validator import findings_of, raw_findings
 from spvfast._validation.settings import SWITCHES
 

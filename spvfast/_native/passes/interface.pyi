@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import Self
 
 from .chain import NativePass
 
@@ -16,3 +17,9 @@ class RelocateKernel(KeyedPass):
 
 class TrimKernel(NativePass):
     def _set_rules(self, signs: dict[str, int]) -> None: ...
+
+class TrimStage(NativePass):
+    def __new__(cls, later: TrimStage | None, clean_up: NativePass) -> Self: ...
+    @property
+    def can_move(self) -> bool: ...
+    def shared_locations(self) -> list[int]: ...

@@ -33,7 +33,7 @@ from spvfast._native.optimize.requests cimport (
 )
 from spvfast._native.optimize.schedule cimport optimise_procedures
 from spvfast._native.passes.chain cimport NativePass
-from spvfast._native.passes.dead_code cimport remove_dead
+from spvfast._native.passes.simple cimport remove_dead
 from spvfast._native.passes.liveness_state cimport EVERYTHING, FUNCTIONS, ONLY_OUTPUTS, Policy
 from spvfast._native.validate.validator cimport Validate, has_error
 

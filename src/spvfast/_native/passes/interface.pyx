@@ -1,17 +1,31 @@
-"""The native halves of Rebind, Relocate and TrimCapabilities. Their subclasses check options and word errors."""
+"""The native halves of Rebind, Relocate, TrimCapabilities and `trim_stages`. Python checks options and words errors."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport int64_t, uint32_t, uint8_t
 
-from spvfast._native.analysis.decorations cimport WHOLE
-from spvfast._native.base.scratch cimport Scratch, allocate, free_scratch
+from spvfast._native.analysis.constants cimport Constants, open_constants
+from spvfast._native.analysis.decorations cimport WHOLE, Decorations, may_occur, read_decorations
+from spvfast._native.analysis.functions cimport first_declaration, next_function
+from spvfast._native.analysis.locations cimport (
+    LocationReader, Varying, claim_at, claim_count, location_reader, read_claims, read_varying, varying_has,
+)
+from spvfast._native.analysis.resources cimport first_interface_word, is_built_in_variable, varying_named
+from spvfast._native.base.buffer cimport WordBuffer, buffer_in, put_word
+from spvfast._native.base.scratch cimport Scratch, allocate, free_scratch, zeroed_bytes, zeroed_words
 from spvfast._native.base.table cimport open_table
-from spvfast._native.binary.stream cimport Stream, own_id
+from spvfast._native.binary.rewrite cimport require_known_ids
+from spvfast._native.binary.stream cimport Stream, definition, instruction_at, length_of, opcode_at, own_id
+from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.enums cimport CAPABILITY_COUNT, Kind_Capability
 from spvfast._native.grammar.tables cimport ENTRIES, TABLES
 from spvfast._native.objects.module cimport ModuleBase, module_from, public_module_class
 from spvfast._native.passes.capabilities cimport trim_capabilities
 from spvfast._native.passes.chain cimport NativePass
+from spvfast._native.passes.demand cimport ESCAPES, IS_KEPT, NEEDED, find_demand, flags_of, need_id, open_demand
+from spvfast._native.passes.footprints cimport (
+    Footprint, Footprints, LocationSet, add_locations, add_varying, footprint_of, list_locations, open_location_set,
+    overlaps, total_claims,
+)
 from spvfast._native.passes.rebind cimport (
     BindingKey, BindingKeys, Move, Rebinding, carry_out_moves, find_collision, index_key, plan_moves,
 )
@@ -19,6 +33,11 @@ from spvfast._native.passes.redecorate cimport set_decorations
 from spvfast._native.passes.relocate cimport (
     ANY_STAGE, COLLIDES, TARGET_TOO_HIGH, LocationKey, LocationKeys, Relocation, index_location_key, plan_relocation,
 )
+from spvfast._native.passes.trim_stage cimport (
+    BECOMES_PRIVATE, GOES, MAX_CLAIMS, STAYS, Fate, Trimming, can_become_private, carry_out_fates, has_idle_code,
+)
+
+from spvfast.errors import LimitError, UnsupportedError, ValidationError
 
 
 cdef class KeyedPass(NativePass):
@@ -150,3 +169,148 @@ cdef class TrimKernel(NativePass):
 
     cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
         return trim_capabilities(stream, self.rules, scratch)
+
+
+cdef class TrimStage(NativePass):
+    """Remove what `later`, the next stage's finished TrimStage, does not need. With None, all the outputs stay.
+
+    `clean_up` is the EliminateDead that removes what falls out of use. Unlike other passes, this one notes what it
+    finds, so each object runs once.
+    """
+
+    cdef TrimStage later
+    cdef NativePass clean_up
+    cdef Scratch memory
+    cdef LocationSet read, inputs
+    cdef WordBuffer input_locations, output_locations
+    cdef readonly bint can_move     # The extent of every input and output is known, and none is passed through.
+
+    def __cinit__(self, TrimStage later, NativePass clean_up not None):
+        self.later, self.clean_up, self.can_move = later, clean_up, True
+        self.input_locations = self.output_locations = buffer_in(&self.memory)
+        open_location_set(&self.read, &self.memory)
+        open_location_set(&self.inputs, &self.memory)
+
+    def __dealloc__(self):
+        free_scratch(&self.memory)
+
+    def shared_locations(self):
+        """The locations that this stage's outputs and the next one's inputs still take, in order."""
+        cdef WordBuffer* given = &self.output_locations
+        cdef WordBuffer* taken = &self.later.input_locations
+        return sorted({given.words[i] for i in range(given.count)} | {taken.words[i] for i in range(taken.count)})
+
+    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
+        cdef Trimming trimming
+        require_known_ids(stream, "trim_stages")
+        cdef uint32_t start = first_declaration(stream)
+        read_decorations(stream, start, False, &trimming.decorations, scratch)
+        if may_occur(&trimming.decorations, spv.Decoration_LinkageAttributes):
+            with gil:
+                raise UnsupportedError("trim_stages cannot tell what imports and exports need; link the module first")
+        open_demand(&trimming.demand, stream, scratch)
+        trimming.demand.read = &self.read
+        trimming.demand.read_later = NULL if self.later is None else &self.later.read
+        trimming.demand.any_volatile = may_occur(&trimming.decorations, spv.Decoration_Volatile)
+        trimming.entry_point = find_entry_point(stream, start)
+        need_id(&trimming.demand, trimming.entry_point[2])
+        self.read_varyings(&trimming, start, scratch)
+        find_demand(&trimming.demand, start)
+        if self.decide_fates(&trimming, scratch) | has_idle_code(&trimming, start):
+            carry_out_fates(stream, &trimming)
+            self.clean_up.prepare(stream)
+            self.clean_up.run(stream, scratch)
+        return 0
+
+    cdef int read_varyings(self, Trimming* trimming, uint32_t start, Scratch* scratch) except -1 nogil:
+        cdef const Stream* stream = trimming.demand.stream
+        cdef Footprints* footprints = &trimming.demand.footprints
+        cdef const uint32_t* variable
+        cdef Constants constants
+        cdef Varying varying
+        cdef uint32_t word
+        open_constants(&constants, &trimming.decorations, next_function(stream, start), scratch)
+        constants.takes_defaults = False
+        cdef LocationReader reader = location_reader(&constants)
+        trimming.varyings = buffer_in(scratch)
+        for word in range(first_interface_word(trimming.entry_point), length_of(trimming.entry_point)):
+            variable = varying_named(stream, trimming.entry_point[word])
+            if variable == NULL or footprint_of(footprints, variable[2]):
+                continue
+            varying = read_varying(&trimming.decorations, variable, trimming.entry_point[1])
+            if not read_claims(&reader, &varying) or total_claims(footprints) > MAX_CLAIMS:
+                with gil:
+                    raise LimitError(f"the variable %{own_id(stream, varying.id)} takes too many locations")
+            add_varying(footprints, &varying, &reader)
+            put_word(&trimming.varyings, varying.id)
+            self.note_if_kept(trimming, variable, &varying, &reader)
+        return 0
+
+    cdef int note_if_kept(
+        self, Trimming* trimming, const uint32_t* variable, const Varying* varying, const LocationReader* reader
+    ) except -1 nogil:
+        cdef const Decorations* decorations = &trimming.decorations
+        cdef Footprints* footprints = &trimming.demand.footprints
+        cdef uint32_t i, count = claim_count(reader)
+        cdef bint is_fixed = count and (
+            reader.is_open_ended
+            or varying_has(decorations, varying, spv.Decoration_PassthroughNV)
+            or varying_has(decorations, varying, spv.Decoration_PerViewNV)
+        )
+        cdef bint is_kept = is_fixed or count == 0 or is_built_in_variable(decorations, variable)
+        self.can_move &= not is_fixed
+        if variable[3] == spv.StorageClass_Output:
+            # Transform feedback captures what has an offset.
+            is_kept |= self.later is None or varying_has(decorations, varying, spv.Decoration_Offset)
+        elif trimming.entry_point[1] == spv.ExecutionModel_Fragment:
+            is_kept |= varying_has(decorations, varying, spv.Decoration_Sample)  # It turns sample shading on.
+        flags_of(&trimming.demand, varying.id)[0] |= IS_KEPT if is_kept else 0
+        if is_kept and variable[3] == spv.StorageClass_Input:
+            add_locations(&self.read, footprints, footprint_of(footprints, varying.id))
+            for i in range(count if reader.is_open_ended else 0):
+                self.read.open_from = self.inputs.open_from = min(self.read.open_from, claim_at(reader, i).location)
+        return 0
+
+    cdef bint decide_fates(self, Trimming* trimming, Scratch* scratch) except -1 nogil:
+        """Returns whether anything does not stay."""
+        cdef const Stream* stream = trimming.demand.stream
+        cdef Footprints* footprints = &trimming.demand.footprints
+        cdef const uint32_t* variable
+        cdef const Footprint* whole
+        cdef bint has_changes = False
+        cdef size_t i
+        trimming.fates, trimming.twins = zeroed_bytes(scratch, stream.id_limit), zeroed_words(scratch, stream.id_limit)
+        for i in range(trimming.varyings.count):
+            variable = definition(stream, trimming.varyings.words[i])
+            whole = footprint_of(footprints, variable[2])
+            trimming.fates[variable[2]] = self.fate_of(trimming, variable)
+            if trimming.fates[variable[2]] != STAYS:
+                has_changes = True
+            elif variable[3] == spv.StorageClass_Input:
+                add_locations(&self.inputs, footprints, whole)
+                list_locations(footprints, whole, &self.input_locations)
+            else:
+                list_locations(footprints, whole, &self.output_locations)
+        return has_changes
+
+    cdef Fate fate_of(self, const Trimming* trimming, const uint32_t* variable) noexcept nogil:
+        cdef const Footprints* footprints = &trimming.demand.footprints
+        cdef uint8_t flags = flags_of(&trimming.demand, variable[2])[0]
+        if flags & (IS_KEPT | ESCAPES):
+            return STAYS
+        if variable[3] == spv.StorageClass_Input:
+            return STAYS if flags & NEEDED else GOES
+        if overlaps(&self.later.inputs, footprints, footprint_of(footprints, variable[2])):
+            return STAYS
+        if not flags & NEEDED:
+            return GOES
+        return BECOMES_PRIVATE if can_become_private(trimming, variable) else STAYS
+
+
+cdef const uint32_t* find_entry_point(const Stream* stream, uint32_t stop) except NULL nogil:
+    cdef uint32_t index
+    for index in range(stop):
+        if opcode_at(stream, index) == spv.OpEntryPoint:
+            return instruction_at(stream, index)
+    with gil:
+        raise ValidationError("a module's OpEntryPoint must come before its declarations")

@@ -1,4 +1,4 @@
-"""Reflection's first look at a module: its descriptors, and which variables deserve a closer look."""
+# Reflection's first look at a module: its descriptors, and which variables deserve a closer look.
 
 from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
@@ -11,7 +11,6 @@ from spvfast._native.analysis.types cimport (
     element_of, held_type, is_array, length_id_of, member_count, read_integer, written_part_count,
 )
 from spvfast._native.base.scratch cimport Scratch, allocate_zeroed
-from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
 from spvfast._native.binary.stream cimport (
     Stream, definition, definition_of, instruction_at, opcode_of, own_id, result_of,
 )
@@ -23,15 +22,12 @@ from spvfast._native.grammar.enums cimport (
     StorageClass_Uniform,
 )
 from spvfast._native.grammar.traits cimport is_type, is_variable
-from spvfast._native.objects.module cimport ModuleBase, open_densely
 
 
 cdef enum:
     DEEPEST = 128
-    MOST_PLAIN_LEAVES = 1 << 24
-    USED_WITHOUT_SAMPLER = 2    # OpTypeImage's Sampled operand.
-
-MAX_TYPE_DEPTH = DEEPEST
+    _MOST_PLAIN_LEAVES = 1 << 24
+    _USED_WITHOUT_SAMPLER = 2    # OpTypeImage's Sampled operand.
 
 
 # A type is plain if it is made of earlier plain types, with fixed lengths, and is neither huge nor too deep.
@@ -46,23 +42,7 @@ cdef struct Scan:
     TypeSize* sizes     # By id.
 
 
-def scan_resources(ModuleBase module not None):
-    """Three collections, in the module's order.
-
-    The first has ``(variable, set, binding, kind, count)`` for each descriptor; `kind` names a DescriptorType, or
-    is None if the type makes none, and `count` is 0 if it is unbounded or the type is not plain. The second has the
-    push-constant and shader-record variables. The third's keys are the interface's variables of types not plain.
-    """
-    cdef Workspace* workspace = take_workspace()
-    cdef Stream stream
-    try:
-        open_densely(&stream, module, workspace)
-        return scan_declarations(&stream, &workspace.scratch)
-    finally:
-        return_workspace(workspace)
-
-
-cdef tuple scan_declarations(const Stream* stream, Scratch* scratch):
+cdef inline tuple scan_declarations(const Stream* stream, Scratch* scratch):
     cdef list descriptors = [], blocks = []
     cdef dict unusual = {}
     cdef const uint32_t* words
@@ -73,17 +53,17 @@ cdef tuple scan_declarations(const Stream* stream, Scratch* scratch):
     for index in range(stop):
         words = instruction_at(stream, index)
         if is_variable(opcode_of(words)):
-            sort_variable(&scan, words, descriptors, blocks, unusual)
+            _sort_variable(&scan, words, descriptors, blocks, unusual)
         elif is_type(opcode_of(words)) and result_of(words):
-            note_type(&scan, words)
+            _note_type(&scan, words)
     return descriptors, blocks, unusual
 
 
-cdef void note_type(Scan* scan, const uint32_t* type) noexcept:
+cdef inline void _note_type(Scan* scan, const uint32_t* type) noexcept:
     cdef uint32_t word, part, parts_end = 2 + member_count(type), depth = 0, opcode = opcode_of(type)
     cdef uint64_t leaves = 0, repeats = 1
     if opcode in (OpTypeVector, OpTypeMatrix, OpTypeArray):
-        parts_end, repeats = 3, written_part_count(type) or fixed_length(scan.stream, type)
+        parts_end, repeats = 3, written_part_count(type) or _fixed_length(scan.stream, type)
     elif opcode in (OpTypeRuntimeArray, OpTypeImage, OpTypeSampledImage):
         parts_end = 3
     for word in range(2, parts_end):
@@ -94,22 +74,22 @@ cdef void note_type(Scan* scan, const uint32_t* type) noexcept:
         leaves += max(scan.sizes[part].leaves, 1U)
         depth = max(depth, scan.sizes[part].depth)
     leaves = max(leaves, 1U) * repeats
-    if leaves <= MOST_PLAIN_LEAVES and depth < DEEPEST:
+    if leaves <= _MOST_PLAIN_LEAVES and depth < DEEPEST:
         scan.sizes[result_of(type)] = TypeSize(<uint32_t>leaves, depth + 1)
 
 
-cdef inline uint32_t fixed_length(const Stream* stream, const uint32_t* array) noexcept:
-    """0 unless the length is an ordinary constant that a signed word could hold."""
+# 0 unless the length is an ordinary constant that a signed word could hold.
+cdef inline uint32_t _fixed_length(const Stream* stream, const uint32_t* array) noexcept:
     cdef uint64_t length = 0
     return <uint32_t>length if read_integer(stream, length_id_of(array), &length) and length <= INT32_MAX else 0
 
 
-cdef int sort_variable(
+cdef inline int _sort_variable(
     const Scan* scan, const uint32_t* variable, list descriptors, list blocks, dict unusual
 ) except -1:
     cdef uint32_t held = held_type(scan.stream, variable), id = own_id(scan.stream, variable[2])
     if is_descriptor(&scan.decorations, variable):
-        descriptors.append(describe(scan, variable, held))
+        descriptors.append(_describe(scan, variable, held))
     elif variable[3] in (StorageClass_PushConstant, StorageClass_ShaderRecordBufferKHR):
         blocks.append(id)
     elif not is_varying(variable):
@@ -119,24 +99,24 @@ cdef int sort_variable(
     return 0
 
 
-cdef tuple describe(const Scan* scan, const uint32_t* variable, uint32_t held):
+cdef inline tuple _describe(const Scan* scan, const uint32_t* variable, uint32_t held):
     cdef const Subject* subject = find_subject(&scan.decorations, variable[2], WHOLE)
     cdef const uint32_t* element = definition(scan.stream, held)
     cdef uint32_t count = scan.sizes[held].leaves != 0, depth = 0
     while is_array(element) and depth < DEEPEST:
-        count *= fixed_length(scan.stream, element)
+        count *= _fixed_length(scan.stream, element)
         element = definition(scan.stream, element_of(element))
         depth += 1
     return (
         own_id(scan.stream, variable[2]),
         number_of(&scan.decorations, subject, Decoration_DescriptorSet, 0),
         number_of(&scan.decorations, subject, Decoration_Binding, 0),
-        descriptor_kind(&scan.decorations, variable, element) if element else None,
+        _descriptor_kind(&scan.decorations, variable, element) if element else None,
         count,
     )
 
 
-cdef str descriptor_kind(const Decorations* decorations, const uint32_t* variable, const uint32_t* element):
+cdef inline str _descriptor_kind(const Decorations* decorations, const uint32_t* variable, const uint32_t* element):
     cdef uint32_t opcode = opcode_of(element)
     cdef const uint32_t* image
     if variable[3] == StorageClass_StorageBuffer:
@@ -146,7 +126,7 @@ cdef str descriptor_kind(const Decorations* decorations, const uint32_t* variabl
             return None
         return "STORAGE_BUFFER" if has_decoration(decorations, element[1], Decoration_BufferBlock) else "UNIFORM_BUFFER"
     if opcode == OpTypeImage:
-        return image_kind(decorations, variable[2], element)
+        return _image_kind(decorations, variable[2], element)
     if opcode == OpTypeSampledImage:
         image = definition_of(decorations.stream, element[2], OpTypeImage)
         if image == NULL:
@@ -159,8 +139,8 @@ cdef str descriptor_kind(const Decorations* decorations, const uint32_t* variabl
     return "TENSOR_ARM" if opcode == OpTypeTensorARM else None
 
 
-cdef str image_kind(const Decorations* decorations, uint32_t variable, const uint32_t* image):
-    cdef bint is_storage = image[7] == USED_WITHOUT_SAMPLER
+cdef inline str _image_kind(const Decorations* decorations, uint32_t variable, const uint32_t* image):
+    cdef bint is_storage = image[7] == _USED_WITHOUT_SAMPLER
     if image[3] == Dim_SubpassData:
         return "INPUT_ATTACHMENT"
     if image[3] == Dim_Buffer:

@@ -1,4 +1,4 @@
-"""Passes that remove what has no effect on execution."""
+# Remove what has no effect on execution. Each of the two is a pass's last step.
 
 from libc.stdint cimport uint32_t, uint8_t
 from libc.string cimport strcmp
@@ -21,70 +21,45 @@ from spvfast._native.grammar.enums cimport (
 )
 from spvfast._native.grammar.tables cimport TRAITS, Traits, is_debug_info_set, is_non_semantic_set
 from spvfast._native.grammar.traits cimport describes_id, describes_member, group_of, has_subject, is_extended, is_type
-from spvfast._native.passes.chain cimport NativePass
 
 
 ctypedef bint (*SetTest)(const char* name) noexcept nogil
 
 
-cdef class StripDebug(NativePass):
-    """Remove names, source text, line numbers and the debug-info instruction sets. Debug printf stays.
-
-    With `keep_names`, the names that reflection reports stay too: those of resources, inputs and outputs, of their
-    structs and members, of specialization constants and of kernel arguments.
-    """
-
-    cdef bint keep_names
-
-    def __init__(self, *, keep_names=False):
-        self.keep_names = keep_names
-        super().__init__(keep_names=self.keep_names)
-
-    cdef int prepare(self, Stream* stream) except -1 nogil:
-        return 0  # Most modules can be stripped by their opcodes alone.
-
-    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
-        cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
-        cdef bint had_strings = mark_debug_instructions(stream, dropped)
-        if not self.keep_names and not stream.may_be_opaque and not imports_any(stream, may_name_strings):
-            if not had_strings or not has_annotated_string(stream, dropped, scratch):
-                return finish_by_dropping(stream, dropped)
-        index_ids(stream)
-        cdef bint had_sets = mark_sets(stream, dropped, is_debug_info_set)
-        if self.keep_names:
-            keep_interface_names(stream, dropped, scratch)
-        if had_strings and (stream.may_be_opaque or imports_any(stream, is_non_semantic_set)):
-            keep_used_strings(stream, dropped, scratch)
-        if had_sets or had_strings:
-            mark_orphaned_annotations(stream, dropped)
-        if had_sets:
-            mark_idle_extensions(stream, dropped)
-        return finish_by_dropping(stream, dropped)
+# The ids need not be indexed yet.
+cdef inline int strip_debug(Stream* stream, bint keep_names, Scratch* scratch) except -1 nogil:
+    cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
+    cdef bint had_strings = _mark_debug_instructions(stream, dropped)
+    if not keep_names and not stream.may_be_opaque and not _imports_any(stream, _may_name_strings):
+        if not had_strings or not _has_annotated_string(stream, dropped, scratch):
+            return finish_by_dropping(stream, dropped)
+    index_ids(stream)
+    cdef bint had_sets = _mark_sets(stream, dropped, is_debug_info_set)
+    if keep_names:
+        _keep_interface_names(stream, dropped, scratch)
+    if had_strings and (stream.may_be_opaque or _imports_any(stream, is_non_semantic_set)):
+        _keep_used_strings(stream, dropped, scratch)
+    if had_sets or had_strings:
+        _mark_orphaned_annotations(stream, dropped)
+    if had_sets:
+        _mark_idle_extensions(stream, dropped)
+    return finish_by_dropping(stream, dropped)
 
 
-cdef class StripNonSemantic(NativePass):
-    """Remove the ``NonSemantic.*`` instruction sets, debug printf among them, and HLSL's reflection decorations.
-
-    Their strings are debug instructions, so they are left to `StripDebug` unless that has been applied already.
-    """
-
-    def __init__(self):
-        super().__init__()
-
-    cdef int run(self, Stream* stream, Scratch* scratch) except -1 nogil:
-        cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
-        mark_reflection_decorations(stream, dropped)
-        if mark_sets(stream, dropped, is_non_semantic_set):
-            mark_idle_extensions(stream, dropped)
-            if not has_debug_besides_strings(stream):
-                mark_strings(stream, dropped)
-                keep_used_strings(stream, dropped, scratch)
-            mark_orphaned_annotations(stream, dropped)
-        return finish_by_dropping(stream, dropped)
+cdef inline int strip_non_semantic(Stream* stream, Scratch* scratch) except -1 nogil:
+    cdef uint8_t* dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
+    _mark_reflection_decorations(stream, dropped)
+    if _mark_sets(stream, dropped, is_non_semantic_set):
+        _mark_idle_extensions(stream, dropped)
+        if not _has_debug_besides_strings(stream):
+            _mark_strings(stream, dropped)
+            _keep_used_strings(stream, dropped, scratch)
+        _mark_orphaned_annotations(stream, dropped)
+    return finish_by_dropping(stream, dropped)
 
 
-cdef bint mark_debug_instructions(const Stream* stream, uint8_t* dropped) noexcept nogil:
-    """Returns whether a string is among them."""
+# Returns whether a string is among them.
+cdef inline bint _mark_debug_instructions(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef const uint32_t* words = stream.words
     cdef const uint32_t* offsets = stream.offsets
     cdef const Traits* traits = TRAITS
@@ -101,11 +76,11 @@ cdef bint mark_debug_instructions(const Stream* stream, uint8_t* dropped) noexce
     return has_strings
 
 
-cdef bint may_name_strings(const char* set_name) noexcept nogil:
+cdef inline bint _may_name_strings(const char* set_name) noexcept nogil:
     return is_non_semantic_set(set_name) or is_debug_info_set(set_name)
 
 
-cdef bint has_annotated_string(const Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil:
+cdef inline bint _has_annotated_string(const Stream* stream, const uint8_t* dropped, Scratch* scratch) except -1 nogil:
     cdef const uint32_t* instruction
     cdef uint32_t index
     cdef Table strings
@@ -119,53 +94,53 @@ cdef bint has_annotated_string(const Stream* stream, const uint8_t* dropped, Scr
     return False
 
 
-cdef inline bint is_dropped(const Stream* stream, const uint8_t* dropped, uint32_t id) noexcept nogil:
+cdef inline bint _is_dropped(const Stream* stream, const uint8_t* dropped, uint32_t id) noexcept nogil:
     return stream.definitions[id] and dropped[stream.definitions[id] - 1]
 
 
-cdef inline bint is_import(const uint32_t* instruction, SetTest test) noexcept nogil:
+cdef inline bint _is_import(const uint32_t* instruction, SetTest test) noexcept nogil:
     return opcode_of(instruction) == OpExtInstImport and test(string_of(instruction, 2))
 
 
-cdef bint imports_any(const Stream* stream, SetTest test) noexcept nogil:
+cdef inline bint _imports_any(const Stream* stream, SetTest test) noexcept nogil:
     cdef uint32_t index = 0
     while index < stream.count and opcode_at(stream, index) != OpMemoryModel:
-        if is_import(instruction_at(stream, index), test):
+        if _is_import(instruction_at(stream, index), test):
             return True
         index += 1
     return False
 
 
-cdef bint mark_sets(const Stream* stream, uint8_t* dropped, SetTest is_unwanted) noexcept nogil:
-    """Mark the unwanted imports and their instructions. False if there are none."""
+# Mark the unwanted imports and their instructions. False if there are none.
+cdef inline bint _mark_sets(const Stream* stream, uint8_t* dropped, SetTest is_unwanted) noexcept nogil:
     cdef uint32_t index
-    if not imports_any(stream, is_unwanted):
+    if not _imports_any(stream, is_unwanted):
         return False
     for index in range(stream.count):
         if is_extended(opcode_at(stream, index)):
-            dropped[index] = uses_dropped_extended(stream, dropped, index)
-        elif is_import(instruction_at(stream, index), is_unwanted):
+            dropped[index] = _uses_dropped_extended(stream, dropped, index)
+        elif _is_import(instruction_at(stream, index), is_unwanted):
             dropped[index] = True
     return True
 
 
-cdef bint uses_dropped_extended(const Stream* stream, const uint8_t* dropped, uint32_t index) noexcept nogil:
-    """Whether its set is dropped, or a result that it needs: a non-semantic instruction may build on debug info."""
+# Whether its set is dropped, or a result that it needs: a non-semantic instruction may build on debug info.
+cdef inline bint _uses_dropped_extended(const Stream* stream, const uint8_t* dropped, uint32_t index) noexcept nogil:
     cdef uint32_t at, id
     for at in range(stream.offsets[index] + 3, stream.offsets[index + 1]):
         id = stream.words[at]
-        if stream.mask[at] and is_dropped(stream, dropped, id) and definition_of(stream, id, OpString) == NULL:
+        if stream.mask[at] and _is_dropped(stream, dropped, id) and definition_of(stream, id, OpString) == NULL:
             return True
     return False
 
 
-cdef void mark_strings(const Stream* stream, uint8_t* dropped) noexcept nogil:
+cdef inline void _mark_strings(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef uint32_t index
     for index in range(stream.count):
         dropped[index] |= opcode_at(stream, index) == OpString
 
 
-cdef int keep_used_strings(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
+cdef inline int _keep_used_strings(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
     cdef uint32_t index, at, id
     for index in range(stream.count):
         if is_extended(opcode_at(stream, index)) and not dropped[index]:
@@ -173,11 +148,11 @@ cdef int keep_used_strings(const Stream* stream, uint8_t* dropped, Scratch* scra
                 id = stream.words[at] * stream.mask[at]
                 if definition_of(stream, id, OpString) != NULL:
                     dropped[stream.definitions[id] - 1] = False
-    return keep_possibly_used_strings(stream, dropped, scratch) if stream.may_be_opaque else 0
+    return _keep_possibly_used_strings(stream, dropped, scratch) if stream.may_be_opaque else 0
 
 
-cdef int keep_possibly_used_strings(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
-    """A word that the grammar does not explain may be a use too."""
+# A word that the grammar does not explain may be a use too.
+cdef inline int _keep_possibly_used_strings(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
     cdef uint32_t index, at, place
     cdef Table strings
     cdef Reader reader
@@ -195,8 +170,8 @@ cdef int keep_possibly_used_strings(const Stream* stream, uint8_t* dropped, Scra
     return 0
 
 
-cdef void mark_idle_extensions(const Stream* stream, uint8_t* dropped) noexcept nogil:
-    """Mark those that only the dropped instruction sets needed."""
+# Mark those that only the dropped instruction sets needed.
+cdef inline void _mark_idle_extensions(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef const uint32_t* instruction
     cdef bint has_sets = False, has_forward_references = False
     cdef uint32_t index
@@ -204,31 +179,31 @@ cdef void mark_idle_extensions(const Stream* stream, uint8_t* dropped) noexcept 
         instruction = instruction_at(stream, index)
         if dropped[index]:
             continue
-        has_sets |= is_import(instruction, is_non_semantic_set)
+        has_sets |= _is_import(instruction, is_non_semantic_set)
         has_forward_references |= opcode_of(instruction) == OpExtInstWithForwardRefsKHR
-        if is_extension(instruction, "SPV_KHR_non_semantic_info"):
+        if _is_extension(instruction, "SPV_KHR_non_semantic_info"):
             dropped[index] = not has_sets
-        elif is_extension(instruction, "SPV_KHR_relaxed_extended_instruction"):
+        elif _is_extension(instruction, "SPV_KHR_relaxed_extended_instruction"):
             dropped[index] = not has_forward_references
 
 
-cdef inline bint is_extension(const uint32_t* instruction, const char* name) noexcept nogil:
+cdef inline bint _is_extension(const uint32_t* instruction, const char* name) noexcept nogil:
     return opcode_of(instruction) == OpExtension and strcmp(string_of(instruction, 1), name) == 0
 
 
-cdef void mark_orphaned_annotations(const Stream* stream, uint8_t* dropped) noexcept nogil:
+cdef inline void _mark_orphaned_annotations(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef uint32_t index, opcode
     for index in range(stream.count):
         if dropped[index]:
             continue
         opcode = opcode_at(stream, index)
         if opcode == OpName or group_of(opcode) == Class_Annotation:
-            dropped[index] = is_dropped(stream, dropped, instruction_at(stream, index)[1])
+            dropped[index] = _is_dropped(stream, dropped, instruction_at(stream, index)[1])
         elif opcode == OpFunction:
             break
 
 
-cdef bint has_debug_besides_strings(const Stream* stream) noexcept nogil:
+cdef inline bint _has_debug_besides_strings(const Stream* stream) noexcept nogil:
     cdef uint32_t index, opcode
     for index in range(stream.count):
         opcode = opcode_at(stream, index)
@@ -237,8 +212,8 @@ cdef bint has_debug_besides_strings(const Stream* stream) noexcept nogil:
     return False
 
 
-cdef void mark_reflection_decorations(const Stream* stream, uint8_t* dropped) noexcept nogil:
-    """Mark them, and the extensions that are then of no use."""
+# Mark them, and the extensions that are then of no use.
+cdef inline void _mark_reflection_decorations(const Stream* stream, uint8_t* dropped) noexcept nogil:
     cdef const uint32_t* instruction
     cdef bint has_other_strings = False
     cdef uint32_t index, opcode
@@ -253,10 +228,10 @@ cdef void mark_reflection_decorations(const Stream* stream, uint8_t* dropped) no
     for index in range(stream.count):
         instruction = instruction_at(stream, index)
         if opcode_of(instruction) == OpExtension:
-            dropped[index] = is_needless_extension(string_of(instruction, 1), has_other_strings)
+            dropped[index] = _is_needless_extension(string_of(instruction, 1), has_other_strings)
 
 
-cdef bint is_needless_extension(const char* name, bint has_string_decorations) noexcept nogil:
+cdef inline bint _is_needless_extension(const char* name, bint has_string_decorations) noexcept nogil:
     return (
         strcmp(name, "SPV_KHR_non_semantic_info") == 0
         or strcmp(name, "SPV_GOOGLE_hlsl_functionality1") == 0
@@ -265,18 +240,18 @@ cdef bint is_needless_extension(const char* name, bint has_string_decorations) n
     )
 
 
-cdef int keep_interface_names(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
+cdef inline int _keep_interface_names(const Stream* stream, uint8_t* dropped, Scratch* scratch) except -1 nogil:
     cdef uint8_t* reflected = <uint8_t*>allocate_zeroed(scratch, stream.id_limit)
     cdef uint32_t index
-    mark_interface(stream, reflected)
-    mark_types_of(stream, reflected, <uint32_t*>allocate(scratch, 4 * <size_t>stream.id_limit))
+    _mark_interface(stream, reflected)
+    _mark_types_of(stream, reflected, <uint32_t*>allocate(scratch, 4 * <size_t>stream.id_limit))
     for index in range(stream.count):
         if opcode_at(stream, index) in (OpName, OpMemberName):
             dropped[index] = not reflected[instruction_at(stream, index)[1]]
     return 0
 
 
-cdef void mark_interface(const Stream* stream, uint8_t* reflected) noexcept nogil:
+cdef inline void _mark_interface(const Stream* stream, uint8_t* reflected) noexcept nogil:
     cdef const uint32_t* instruction
     cdef bint in_kernel = False
     cdef uint32_t index, opcode
@@ -298,8 +273,8 @@ cdef void mark_interface(const Stream* stream, uint8_t* reflected) noexcept nogi
             reflected[instruction[2]] = in_kernel
 
 
-cdef void mark_types_of(const Stream* stream, uint8_t* reflected, uint32_t* pending) noexcept nogil:
-    """Also mark every type that a marked id leads to. `pending` has room for all ids."""
+# Also mark every type that a marked id leads to. `pending` has room for all ids.
+cdef inline void _mark_types_of(const Stream* stream, uint8_t* reflected, uint32_t* pending) noexcept nogil:
     cdef const uint32_t* used
     cdef uint32_t id, index, at, count = 0
     for id in range(stream.id_limit):

@@ -1,12 +1,11 @@
-"""Hashes of a stage's interface. Where two modules' hashes agree, reflection need only look at one of them.
-
-They do not depend on the numbers of ids, nor on how often or in which order the code uses a variable.
-"""
+# Hashes of a stage's interface. Where two modules' hashes agree, reflection need only look at one of them.
+#
+# They do not depend on the numbers of ids, nor on how often or in which order the code uses a variable.
 
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 
 from spvfast._native.analysis.decorations cimport (
-    Decorations, Subject, WHOLE, find_subject, has_decoration, number_of, read_decorations, subject_at, subject_count,
+    WHOLE, Decorations, Subject, find_subject, has_decoration, number_of, read_decorations, subject_at, subject_count,
     sum_decorations,
 )
 from spvfast._native.analysis.functions cimport first_declaration, next_function
@@ -14,11 +13,9 @@ from spvfast._native.analysis.resources cimport is_descriptor, is_varying
 from spvfast._native.analysis.types cimport is_a, part_of, pointee_of, read_integer, type_of
 from spvfast._native.base.scratch cimport Scratch, allocate, allocate_zeroed, zeroed_words
 from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, mix, next_slot, open_table
-from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
 from spvfast._native.binary.stream cimport Stream, definition, instruction_at, length_of, marks_of, opcode_of, result_of
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.grammar.traits cimport is_constant, is_variable, result_word
-from spvfast._native.objects.module cimport ModuleBase, open_densely
 
 
 cdef struct Prints:
@@ -30,30 +27,19 @@ cdef struct Prints:
     Table seen          # The ways that have been counted.
 
 
-def fingerprints(ModuleBase module not None):
-    """One hash for the inputs, outputs and execution modes, and ``(slot, declaration, use)`` for each resource.
-
-    `slot` is ``(set, binding)``, or None for push constants. The other two are hashes.
-    """
-    cdef Workspace* workspace = take_workspace()
-    cdef Scratch* scratch = &workspace.scratch
-    cdef Stream stream
+cdef inline tuple take_fingerprints(const Stream* stream, Scratch* scratch):
     cdef Prints prints
-    try:
-        open_densely(&stream, module, workspace)
-        prints.stream, prints.roots = &stream, zeroed_words(scratch, stream.id_limit)
-        prints.shapes = <uint64_t*>allocate_zeroed(scratch, 16 * <size_t>stream.id_limit)
-        prints.uses = prints.shapes + stream.id_limit
-        open_table(&prints.seen, 64, scratch)
-        hash_notes(&prints, scratch)
-        hash_declarations_and_uses(&prints)
-        return summarize(&prints)
-    finally:
-        return_workspace(workspace)
+    prints.stream, prints.roots = stream, zeroed_words(scratch, stream.id_limit)
+    prints.shapes = <uint64_t*>allocate_zeroed(scratch, 16 * <size_t>stream.id_limit)
+    prints.uses = prints.shapes + stream.id_limit
+    open_table(&prints.seen, 64, scratch)
+    _hash_notes(&prints, scratch)
+    _hash_declarations_and_uses(&prints)
+    return _summarize(&prints)
 
 
-cdef int hash_notes(Prints* prints, Scratch* scratch) except -1:
-    """Start each id's hash with its decorations, and the decorations and names of its members."""
+# Start each id's hash with its decorations, and the decorations and names of its members.
+cdef inline int _hash_notes(Prints* prints, Scratch* scratch) except -1:
     cdef uint32_t index, word, stop = first_declaration(prints.stream)
     cdef uint64_t* weights = <uint64_t*>allocate(scratch, 8 * <size_t>stop)
     cdef const uint32_t* note
@@ -62,7 +48,7 @@ cdef int hash_notes(Prints* prints, Scratch* scratch) except -1:
     for index in range(stop):
         note = instruction_at(prints.stream, index)
         word = min(length_of(note), 2U)
-        weights[index] = hash_of(prints, note, word, False)
+        weights[index] = _hash_of(prints, note, word, False)
         if opcode_of(note) == spv.OpMemberName:
             prints.shapes[note[1]] += weights[index]
     cdef const uint64_t* sums = sum_decorations(&prints.decorations, weights, scratch)
@@ -72,7 +58,9 @@ cdef int hash_notes(Prints* prints, Scratch* scratch) except -1:
     return 0
 
 
-cdef uint64_t hash_of(const Prints* prints, const uint32_t* instruction, uint32_t start, bint follows_ids) noexcept:
+cdef inline uint64_t _hash_of(
+    const Prints* prints, const uint32_t* instruction, uint32_t start, bint follows_ids
+) noexcept:
     cdef const uint8_t* marks = marks_of(prints.stream, instruction)
     cdef uint64_t state = instruction[0]
     cdef uint32_t word
@@ -81,21 +69,21 @@ cdef uint64_t hash_of(const Prints* prints, const uint32_t* instruction, uint32_
     return state
 
 
-cdef int hash_declarations_and_uses(Prints* prints) except -1:
+cdef inline int _hash_declarations_and_uses(Prints* prints) except -1:
     cdef uint32_t index, start = first_declaration(prints.stream), stop = next_function(prints.stream, start)
     cdef const uint32_t* instruction
     for index in range(start, stop):
         instruction = instruction_at(prints.stream, index)
         if result_of(instruction):
-            prints.shapes[result_of(instruction)] = hash_of(prints, instruction, 1, True)
+            prints.shapes[result_of(instruction)] = _hash_of(prints, instruction, 1, True)
         if is_variable(opcode_of(instruction)):
             prints.roots[instruction[2]] = instruction[2]
     for index in range(stop, prints.stream.count):
-        note_uses(prints, instruction_at(prints.stream, index))
+        _note_uses(prints, instruction_at(prints.stream, index))
     return 0
 
 
-cdef int note_uses(Prints* prints, const uint32_t* user) except -1:
+cdef inline int _note_uses(Prints* prints, const uint32_t* user) except -1:
     cdef const uint8_t* marks = marks_of(prints.stream, user)
     cdef uint32_t word, opcode = opcode_of(user)
     cdef uint64_t way
@@ -104,16 +92,16 @@ cdef int note_uses(Prints* prints, const uint32_t* user) except -1:
             continue
         way = prints.shapes[user[word]]
         if word == 3 and opcode in (spv.OpAccessChain, spv.OpInBoundsAccessChain, spv.OpCopyObject):
-            way = prints.shapes[user[2]] = through_members(prints.stream, user, way)
+            way = prints.shapes[user[2]] = _through_members(prints.stream, user, way)
             prints.roots[user[2]] = prints.roots[user[word]]
         else:
             way = mix(way, opcode << 16 | word)
-        if is_new(&prints.seen, way):
+        if _is_new(&prints.seen, way):
             prints.uses[prints.roots[user[word]]] += way
     return 0
 
 
-cdef bint is_new(Table* seen, uint64_t way) except -1:
+cdef inline bint _is_new(Table* seen, uint64_t way) except -1:
     cdef uint32_t value = <uint32_t>(way >> 32) | 1
     cdef Slot* slot = first_slot(seen, <uint32_t>way)
     while slot.value and slot.value != value:
@@ -124,8 +112,8 @@ cdef bint is_new(Table* seen, uint64_t way) except -1:
     return True
 
 
-cdef uint64_t through_members(const Stream* stream, const uint32_t* chain, uint64_t state) noexcept:
-    """Reflection tells apart the members of a struct, but not the elements of an array."""
+# Reflection tells apart the members of a struct, but not the elements of an array.
+cdef inline uint64_t _through_members(const Stream* stream, const uint32_t* chain, uint64_t state) noexcept:
     cdef const uint32_t* type = definition(stream, pointee_of(definition(stream, type_of(stream, chain[3]))))
     cdef uint64_t index = 0
     cdef uint32_t word
@@ -137,7 +125,7 @@ cdef uint64_t through_members(const Stream* stream, const uint32_t* chain, uint6
     return state
 
 
-cdef tuple summarize(const Prints* prints):
+cdef inline tuple _summarize(const Prints* prints):
     cdef const Decorations* decorations = &prints.decorations
     cdef const uint32_t* instruction
     cdef const Subject* subject
@@ -148,7 +136,7 @@ cdef tuple summarize(const Prints* prints):
         instruction = instruction_at(prints.stream, index)
         id = result_of(instruction)
         if opcode_of(instruction) in (spv.OpExecutionMode, spv.OpExecutionModeId):
-            stage += hash_of(prints, instruction, 2, True)
+            stage += _hash_of(prints, instruction, 2, True)
         elif not is_variable(opcode_of(instruction)):
             if is_constant(opcode_of(instruction)) and has_decoration(decorations, id, spv.Decoration_BuiltIn):
                 stage += prints.shapes[id]

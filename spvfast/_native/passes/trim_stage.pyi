@@ -1,9 +1,0 @@
-from typing import Self
-
-from .chain import NativePass
-
-class TrimStage(NativePass):
-    def __new__(cls, later: TrimStage | None, clean_up: NativePass) -> Self: ...
-    @property
-    def can_move(self) -> bool: ...
-    def shared_locations(self) -> list[int]: ...

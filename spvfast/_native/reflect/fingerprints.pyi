@@ -1,3 +1,0 @@
-from ..objects.module import ModuleBase
-
-def fingerprints(module: ModuleBase) -> tuple[int, list[tuple[tuple[int, int] | None, int, int]]]: ...
