@@ -9,6 +9,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 from scripts.codegen.constants import render_constants
@@ -19,6 +20,8 @@ SOURCES = Path("src")
 PACK_READER = Path("spvfast/pack/spvpack.h")
 VALIDATOR = SOURCES / "spvfast/_native/validate"
 GENERATED = Path("build/include")
+GRAMMAR_HEADER, RULES_HEADER = GENERATED / "spirv_grammar.h", GENERATED / "validation_rules.h"
+HEADERS = {"tables": [GRAMMAR_HEADER], "validator": [RULES_HEADER], "codec": [PACK_READER]}
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
@@ -39,15 +42,6 @@ OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"], "struct
 OPTIMISATION["validate"] = ["-O2", "-fpeel-loops"]  # It is thousands of small tests, which gain nothing from vectors.
 
 
-def write_generated(name: str, text: str) -> str:
-    path = GENERATED / name
-    # Rewriting an unchanged file would recompile what depends on it.
-    if not path.exists() or path.read_text() != text:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    return path.as_posix()
-
-
 def compiler_flags(source: Path) -> list[str]:
     if sys.platform == "win32":
         return []
@@ -59,34 +53,57 @@ def compiler_flags(source: Path) -> list[str]:
     return [*flags, "-g0", *(OPTIMISATION.get(source.stem) or OPTIMISATION.get(source.parent.name, USUAL_OPTIMISATION))]
 
 
-def extensions() -> list[Extension]:
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.relative_to(SOURCES).with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[GENERATED.as_posix(), SOURCES.as_posix(), PACK_READER.parent.as_posix()],
+        depends=[path.as_posix() for path in [*HEADERS.get(source.stem, []), *source.parent.glob("*.h")]],
+        extra_compile_args=compiler_flags(source),
+    )
+
+
+def write_generated_files() -> None:
     grammar = json.loads(Path("spvfast/grammar/grammar.json").read_bytes())
-    write_generated("spvfast/_native/grammar/enums.pxd", render_constants(grammar, SOURCES))
-    headers = {
-        "tables": [write_generated("spirv_grammar.h", render_header(grammar))],
-        "validator": [write_generated("validation_rules.h", render_rules(grammar, VALIDATOR))],
-        "codec": [PACK_READER.as_posix()],
+    texts = {
+        GRAMMAR_HEADER: render_header(grammar),
+        RULES_HEADER: render_rules(grammar, VALIDATOR),
+        GENERATED / "spvfast/_native/grammar/enums.pxd": render_constants(grammar, SOURCES),
     }
-    sources = [
-        Extension(
-            ".".join(source.relative_to(SOURCES).with_suffix("").parts),
-            [source.as_posix()],
-            include_dirs=[GENERATED.as_posix(), SOURCES.as_posix(), PACK_READER.parent.as_posix()],
-            depends=[*headers.get(source.stem, []), *(path.as_posix() for path in source.parent.glob("*.h"))],
-            extra_compile_args=compiler_flags(source),
-        )
-        for source in sorted(SOURCES.rglob("*.pyx"))
-    ]
+    for path, text in texts.items():
+        # Rewriting an unchanged file would recompile what depends on it.
+        if not path.exists() or path.read_text() != text:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+
+
+def translate_to_c(extensions: list[Extension]) -> None:
     # Where new processes are spawned rather than forked, they cannot find a setup.py that pip is running.
     workers = os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0
     gc.set_threshold(1_000_000)  # At the usual threshold, collecting takes half of Cython's time.
-    return cythonize(
-        sources,
+    translated = cythonize(
+        extensions,
         include_path=[SOURCES.as_posix(), GENERATED.as_posix()],
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,
         nthreads=workers,
     )
+    for original, result in zip(extensions, translated, strict=True):
+        original.sources = result.sources
 
 
-setup(ext_modules=extensions(), options={"build_ext": {"parallel": os.cpu_count()}})
+class BuildExtensions(build_ext):
+    """pip runs this file three times, and only the run that builds should pay for generating C."""
+
+    def run(self) -> None:
+        write_generated_files()
+        translate_to_c(self.extensions)
+        super().run()
+
+
+setup(
+    # In this order the validator, which takes longest to compile, starts first.
+    ext_modules=[extension(source) for source in sorted(SOURCES.rglob("*.pyx"), reverse=True)],
+    cmdclass={"build_ext": BuildExtensions},
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
