@@ -39,7 +39,8 @@ DIRECTIVES = {
 USUAL_OPTIMISATION = ["-O2", "-ftree-vectorize", "-fpeel-loops"]
 # By folder or file. Every job runs through the loops of `binary`. The others spend most of their time in Python.
 OPTIMISATION = {"binary": ["-O3"], "build": ["-O1"], "grammar": ["-O1"], "structure": ["-O1"], "spelling": ["-O1"]}
-OPTIMISATION["validate"] = ["-O2", "-fpeel-loops"]  # It is thousands of small tests, which gain nothing from vectors.
+# These are thousands of small tests, which gain nothing from vectors.
+OPTIMISATION |= {"validate": ["-O2", "-fpeel-loops"], "optimize": ["-O2"]}
 
 
 def compiler_flags(source: Path) -> list[str]:

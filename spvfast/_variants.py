@@ -64,9 +64,7 @@ class Template:
         return result
 
     def specialization(self, values: Mapping[Any, object]) -> Specialize:
-        specialize = Specialize(values, "all")
-        specialize._leaves_branches = self._leaves_branches
-        return specialize
+        return Specialize._for_variant(values, self._leaves_branches)
 
     def run(self, specializations: list[Specialize]) -> list[Module | Error]:
         """The GIL is released once for all of them."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._native.optimize.optimizer import DropConstantBranchesBase, SpecializeBase, has_plain_keys
+from .._native.optimize.optimizer import DropConstantBranchesBase, SpecializeBase
 from ..errors import ValidationError
 from ._options import copy_mapping, ignores_missing
 
@@ -35,16 +35,15 @@ class Specialize(SpecializeBase):
     ) -> None:
         if freeze not in _FREEZINGS:
             raise ValidationError(f"freeze must be False, True or 'all', not {freeze!r}")
-        self._values = values.copy() if type(values) is dict else copy_mapping(values, "the values")
-        if not has_plain_keys(self._values):
-            from .._support.word_option import word
-
-            self._values = {
-                key if isinstance(key, str) else word(key, "a SpecId"): it for key, it in self._values.items()
-            }
-        self._ignore_missing = ignores_missing(missing)
-        self._configure(self._values, _FREEZINGS.index(freeze), self._ignore_missing)
+        self._configure(values, _FREEZINGS.index(freeze), ignores_missing(missing))
         super().__init__(dict(self._values), freeze=freeze, missing=missing)
+
+    def _with_plain_keys(self, values: Mapping[Any, object] | None) -> dict[int | str, object]:
+        """Only values that are no dict, or that have unusual keys, come here."""
+        from .._support.word_option import word
+
+        given = copy_mapping(values, "the values")
+        return {key if isinstance(key, str) else word(key, "a SpecId"): value for key, value in given.items()}
 
     def _encode(self, module: Module) -> list[tuple[int, int]]:
         """The index of each declaration that gets a value, with its bits. Only unusual requests come here."""

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, hash_words, mix, next_slot
+from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, hash_words, next_slot
 from spvfast._native.binary.stream cimport Stream, instruction_at, length_of, opcode_of
 from spvfast._native.grammar.traits cimport result_word
 
@@ -10,7 +10,7 @@ from spvfast._native.grammar.traits cimport result_word
 cdef inline uint32_t hash_without_result(const uint32_t* instruction) noexcept nogil:
     cdef uint32_t result = result_word(opcode_of(instruction))
     cdef uint64_t state = <uint64_t>instruction[1] << 32 | instruction[0] if result == 2 else instruction[0]
-    return hash_words(instruction + result + 1, length_of(instruction) - result - 1, mix(0, state))
+    return hash_words(instruction + result + 1, length_of(instruction) - result - 1, state * 0x9E3779B97F4A7C15ULL)
 
 
 cdef inline bint are_alike(const uint32_t* a, const uint32_t* b) noexcept nogil:

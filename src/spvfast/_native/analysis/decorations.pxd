@@ -11,7 +11,7 @@ from spvfast._native.base.scratch cimport Scratch, allocate_zeroed, release
 from spvfast._native.base.table cimport Slot, Table, fill_slot, first_slot, next_slot, open_table
 from spvfast._native.binary.stream cimport Stream, definition_of, instruction_at, length_of, opcode_of, string_of
 from spvfast._native.grammar cimport enums as spv
-from spvfast._native.grammar.traits cimport applies_group, describes_member, has_subject
+from spvfast._native.grammar.traits cimport applies_group, describes_id, describes_member
 
 
 cdef extern from *:
@@ -55,24 +55,31 @@ cdef struct DecorationWalk:
     uint32_t parameter_words
 
 
+# What to read besides the usual, or to leave out.
+cdef enum:
+    WITH_NAMES = 1
+    WITHOUT_MEMBERS = 2     # They are most of a shader's decorations.
+
+
 # Read the instructions before the index `stop`. In a valid module `first_declaration` is far enough.
 cdef inline int read_decorations(
-    const Stream* stream, uint32_t stop, bint with_names, Decorations* decorations, Scratch* scratch
+    const Stream* stream, uint32_t stop, uint32_t options, Decorations* decorations, Scratch* scratch
 ) except -1 nogil:
     cdef const uint32_t* instruction
-    cdef uint32_t index
+    cdef uint32_t index, opcode
     decorations.stream, decorations.kinds, decorations.has_groups = stream, 0, False
     decorations.subject_words = decorations.note_words = buffer_in(scratch)
     open_table(&decorations.table, min(stop, <uint32_t>1024), scratch)
     for index in reversed(range(stop)):  # Backwards, since each note goes to the front of its list.
         instruction = instruction_at(stream, index)
-        if opcode_of(instruction) in (spv.OpName, spv.OpMemberName):
-            if with_names:
+        opcode = opcode_of(instruction)
+        if opcode in (spv.OpName, spv.OpMemberName):
+            if options & WITH_NAMES:
                 _subject_for(decorations, instruction[1], _member_in(instruction)).name = index + 1
-        elif applies_group(opcode_of(instruction)):
-            _apply_group(decorations, index, instruction)
-        elif has_subject(opcode_of(instruction)):
+        elif describes_id(opcode) or (describes_member(opcode) and not options & WITHOUT_MEMBERS):
             _add_note(decorations, instruction[1], _member_in(instruction), index, 0)
+        elif applies_group(opcode):
+            _apply_group(decorations, index, instruction)
     if decorations.has_groups:
         _inherit_kinds(decorations)
     return 0

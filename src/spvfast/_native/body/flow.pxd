@@ -7,11 +7,13 @@ from libc.stdint cimport uint32_t
 
 from spvfast._native.analysis.cfg cimport Header, close_cfg, find_branch_dominators, open_cfg
 from spvfast._native.analysis.constructs cimport CONTINUE, Construct, LOOP, find_constructs
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport Dominators, dominates
 from spvfast._native.analysis.functions cimport first_target_word
-from spvfast._native.analysis.graph cimport GraphBuilder, NO_NODE, add_edge, close_node, edge_count, edges_of
+from spvfast._native.analysis.graph cimport (
+    NO_NODE, GraphBuilder, add_edge, close_node, edge_count, edges_of, open_depth_first, search_from,
+)
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in
-from spvfast._native.base.scratch cimport Scratch, free_scratch, zeroed_bytes, zeroed_words
+from spvfast._native.base.scratch cimport Scratch, allocate, free_scratch, zeroed_bytes, zeroed_words
 from spvfast._native.body.declarations cimport undefined_value
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_BREAKABLE, IS_GLOBAL, Node, Procedure, add_before, block_at, link_block_after,
@@ -34,7 +36,10 @@ cdef inline Flow* flow_of(Body* body, Procedure* procedure) except NULL nogil:
         _add_block(body, flow.blocks[number], &flow.cfg.headers[number], &builder)
     close_cfg(&flow.cfg, scratch)
     find_constructs(&flow.cfg, &flow.constructs, scratch)
-    find_branch_dominators(&flow.cfg, &flow.tree, scratch)
+    open_depth_first(&flow.search, &flow.cfg.successors, scratch)
+    search_from(&flow.search, 0)
+    flow.scratch, flow.dominance = scratch, <Dominators*>allocate(scratch, sizeof(Dominators))
+    flow.dominance.reached = 0
     _find_continue_constructs(flow, scratch)
     flow.procedure = procedure
     return flow
@@ -42,6 +47,18 @@ cdef inline Flow* flow_of(Body* body, Procedure* procedure) except NULL nogil:
 
 cdef inline void flow_changed(Body* body) noexcept nogil:
     body.flow.procedure = NULL
+
+
+# Whether branches lead from the entry to the block with this number.
+cdef inline bint is_reachable(const Flow* flow, uint32_t block) noexcept nogil:
+    return flow.search.entered[block] != NO_NODE
+
+
+# The dominator tree by branches alone. Most stages never ask for it, so it is made on first use.
+cdef inline const Dominators* dominance_of(const Flow* flow) except NULL nogil:
+    if flow.dominance.reached == 0:
+        find_branch_dominators(&flow.cfg, flow.dominance, flow.scratch)
+    return flow.dominance
 
 
 # The blocks in an order in which each follows its dominators and a construct's blocks stand together. It has the
@@ -68,8 +85,8 @@ cdef inline BasicBlock* predecessor(const Flow* flow, const BasicBlock* block, u
 
 
 # Whether a value may be used anywhere in this block that comes after its definition.
-cdef inline bint is_available(const Flow* flow, const Node* value, const BasicBlock* block) noexcept nogil:
-    return value.block == NULL or dominates(&flow.tree, value.block.number, block.number)
+cdef inline bint is_available(const Flow* flow, const Node* value, const BasicBlock* block) except -1 nogil:
+    return value.block == NULL or dominates(dominance_of(flow), value.block.number, block.number)
 
 
 cdef inline int _number_blocks(Flow* flow, Procedure* procedure, Scratch* scratch) except -1 nogil:
@@ -215,7 +232,7 @@ cdef inline int _match_phi(Body* body, const Flow* flow, Node* phi, uint32_t* va
         if parent != NULL and values[parent.number]:
             values[parent.number] = False
             phi.words[end], phi.words[end + 1] = phi.words[word - 1], parent.label.id
-            if not is_reached(&flow.tree, parent.number) and not operand(body, phi, end).flags & IS_GLOBAL:
+            if not is_reachable(flow, parent.number) and not operand(body, phi, end).flags & IS_GLOBAL:
                 phi.words[end] = undefined_value(body, phi.type).id
             end += 2
     reshape(body, phi, spv.OpPhi, 2 * <size_t>count)

@@ -50,7 +50,7 @@ cdef inline int open_body(Body* body, const Stream* stream, const uint8_t* id_ma
     body.preamble_end = first_declaration(stream)
     find_functions(stream, body.preamble_end, &body.functions, scratch)
     read_features(stream, body.preamble_end, &body.features)
-    read_decorations(stream, body.preamble_end, False, &body.decorations, scratch)
+    read_decorations(stream, body.preamble_end, 0, &body.decorations, scratch)
     body.is_structured = has_capability(&body.features, spv.Capability_Shader)
     body.procedures = <Procedure*>allocate_zeroed(scratch, sizeof(Procedure) * body.functions.count)
     return _load_globals(body)
@@ -248,15 +248,23 @@ cdef inline int _check_values(const Body* body, const Procedure* procedure) exce
 
 
 cdef inline int _check_labels(Body* body, const Procedure* procedure, const Node* node) except -1 nogil:
-    cdef uint32_t word, id, index, start = procedure.first_label + (node.opcode != spv.OpPhi)
+    cdef uint32_t word, id, step = 1, stop = size_of(node), start = procedure.first_label + (node.opcode != spv.OpPhi)
     if _is_out_of_place(node):
         return _refuse_in(body, node, "has a merge instruction or a phi that is out of place", 0)
-    for word in range(1, size_of(node)):
-        if node.marks[word] and _takes_label(node, word):
-            id = node.words[word]
-            index = body.stream.definitions[id] - 1U
-            if not start <= index < procedure.source.stop or node_of(body, id).opcode != spv.OpLabel:
-                return _refuse_in(body, node, "leads to %{}, which is no block that it may lead to", id)
+    if node.opcode == spv.OpPhi:
+        word, step = 4, 2
+    elif is_merge(node.opcode):
+        word, stop = 1, 2 + (node.opcode == spv.OpLoopMerge)
+    else:
+        word = first_target_word(node.words)
+    while word < stop:
+        id = node.words[word]
+        if node.marks[word] and not (
+            start <= body.stream.definitions[id] - 1U < procedure.source.stop and body.nodes[id] != NULL
+            and body.nodes[id].opcode == spv.OpLabel
+        ):
+            return _refuse_in(body, node, "leads to %{}, which is no block that it may lead to", id)
+        word += step
     return 0
 
 
@@ -268,14 +276,6 @@ cdef inline bint _is_out_of_place(const Node* node) noexcept nogil:
     if node.opcode == spv.OpPhi:
         return node.prev.opcode not in (spv.OpLabel, spv.OpPhi)
     return is_merge(node.opcode) and not is_branch(node.next.opcode)
-
-
-cdef inline bint _takes_label(const Node* node, uint32_t word) noexcept nogil:
-    if node.opcode == spv.OpPhi:
-        return word > 2 and word % 2 == 0
-    return word >= first_target_word(node.words) or (
-        is_merge(node.opcode) and word <= 1U + (node.opcode == spv.OpLoopMerge)
-    )
 
 
 cdef inline int _refuse(const Body* body, uint32_t index, const char* problem, uint32_t id) except -1 with gil:

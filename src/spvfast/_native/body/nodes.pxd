@@ -15,6 +15,7 @@ from spvfast._native.analysis.decorations cimport Decorations
 from spvfast._native.analysis.dominators cimport Dominators
 from spvfast._native.analysis.features cimport Features
 from spvfast._native.analysis.functions cimport Function, Functions
+from spvfast._native.analysis.graph cimport DepthFirst
 from spvfast._native.base.buffer cimport MAX_MODULE_WORDS, WordBuffer, reserve
 from spvfast._native.base.hints cimport RarelyCalled, rarely
 from spvfast._native.base.memory cimport refuse_large_module
@@ -93,7 +94,9 @@ cdef struct Flow:
     BasicBlock** blocks     # By number.
     uint32_t count
     Cfg cfg
-    Dominators tree
+    DepthFirst search       # From the entry, by branches alone.
+    Dominators* dominance   # Read it through `dominance_of`.
+    Scratch* scratch
     Constructs constructs
     uint8_t* in_continue    # Per construct: whether it is a continue construct or lies within one.
 

@@ -32,7 +32,7 @@ cdef inline Table index_shared(const Stream* stream, Scratch* scratch) except *:
     cdef uint32_t index, opcode, number, stop = next_function(stream, 0)
     cdef Decorations decorations
     cdef Table shared, decorated
-    read_decorations(stream, stop, False, &decorations, scratch)
+    read_decorations(stream, stop, 0, &decorations, scratch)
     open_table(&decorated, 16, scratch)
     for number in range(subject_count(&decorations)):
         set_word(&decorated, subject_at(&decorations, number).id, True)

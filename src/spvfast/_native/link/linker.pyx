@@ -278,7 +278,7 @@ cdef class Linker:
         cdef Decorations decorations
         cdef DecorationWalk walk
         cdef uint32_t id
-        read_decorations(&self.stream, self.preamble, False, &decorations, self.scratch)
+        read_decorations(&self.stream, self.preamble, 0, &decorations, self.scratch)
         for id in range(self.stream.id_limit if may_occur(&decorations, spv.Decoration_LinkageAttributes) else 0):
             if (
                 not is_linkable(definition(&self.stream, id))

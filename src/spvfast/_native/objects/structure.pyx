@@ -12,8 +12,8 @@ from spvfast._native.analysis.constants cimport (
 )
 from spvfast._native.analysis.constructs cimport Constructs, find_constructs
 from spvfast._native.analysis.decorations cimport (
-    DecorationWalk, Decorations, Subject, WHOLE, decoration_word, find_subject, name_of, next_decoration, parameters_of,
-    read_decorations, subject_at, subject_count, walk_decorations,
+    WHOLE, WITH_NAMES, Decorations, DecorationWalk, Subject, decoration_word, find_subject, name_of, next_decoration,
+    parameters_of, read_decorations, subject_at, subject_count, walk_decorations,
 )
 from spvfast._native.analysis.dominators cimport Dominators, is_reached
 from spvfast._native.analysis.folding cimport DIVIDES_BY_ZERO, NOT_FOLDABLE, SHIFTS_TOO_FAR
@@ -135,7 +135,7 @@ cdef class Notes:
 
     def __cinit__(self, ModuleBase module not None):
         cdef const Stream* stream = instructions_of(module)
-        read_decorations(stream, stream.count, True, &self.decorations, &self.scratch)
+        read_decorations(stream, stream.count, WITH_NAMES, &self.decorations, &self.scratch)
 
     def __dealloc__(self):
         free_scratch(&self.scratch)
@@ -210,7 +210,7 @@ cdef class ConstantValues:
         cdef const Stream* stream = stream_of(module)
         cdef uint32_t index, stop = next_function(stream, 0)
         self.module = module
-        read_decorations(stream, stop, False, &self.decorations, &self.scratch)
+        read_decorations(stream, stop, 0, &self.decorations, &self.scratch)
         open_constants(&self.constants, &self.decorations, stop, &self.scratch)
         self.most_parts = self.constants.parts_left
         for id, bits in given.items():
@@ -331,7 +331,7 @@ def member_extents(ModuleBase module not None, uint32_t struct_id):
     cdef uint32_t member, stop = next_function(stream, 0)
     found = []
     try:
-        read_decorations(stream, stop, False, &decorations, &workspace.scratch)
+        read_decorations(stream, stop, 0, &decorations, &workspace.scratch)
         read_layouts(&decorations, stop, &layouts, &workspace.scratch)
         for member in range(member_count(struct_type)):
             layout = member_layout(&layouts, struct_type, member)

@@ -8,7 +8,7 @@ from spvfast._native.analysis.constants cimport (
     Constants, LISTED_VALUE, NULL_VALUE, SCALAR_VALUE, UNKNOWN_VALUE, Value, give_bits, open_constants, scalar_of,
     value_of,
 )
-from spvfast._native.analysis.decorations cimport Decorations, read_decorations
+from spvfast._native.analysis.decorations cimport WITH_NAMES, WITHOUT_MEMBERS, Decorations, read_decorations
 from spvfast._native.analysis.folding cimport EXACT, signed_value
 from spvfast._native.analysis.functions cimport first_declaration, next_function
 from spvfast._native.analysis.types cimport is_a
@@ -60,15 +60,16 @@ cdef inline int open_consequences(
 ) except -1 nogil:
     cdef uint32_t index, opcode
     found.stream, found.scratch, found.owner, found.freezing = stream, scratch, owner, freezing
-    found.start, found.stop = first_declaration(stream), next_function(stream, 0)
+    found.start = first_declaration(stream)
+    found.stop = next_function(stream, found.start)
     found.leaves = found.settings = buffer_in(scratch)
     found.traits, found.has_expressions, found.may_break_rules = zeroed_bytes(scratch, stream.id_limit), False, False
-    for index in range(found.stop):
+    for index in range(found.start, found.stop):
         opcode = opcode_at(stream, index)
         if is_specializable(opcode):
             put_word(&found.leaves, instruction_at(stream, index)[2])
         found.has_expressions |= is_expression(opcode)
-    return read_decorations(stream, found.start, with_names, &found.decorations, scratch)
+    return read_decorations(stream, found.start, WITHOUT_MEMBERS | WITH_NAMES * with_names, &found.decorations, scratch)
 
 
 cdef inline bint is_expression(uint32_t opcode) noexcept nogil:

@@ -3,10 +3,11 @@
 from libc.stdint cimport uint32_t
 
 from spvfast._native.analysis.constructs cimport Construct, SELECTION
-from spvfast._native.analysis.dominators cimport is_reached
 from spvfast._native.analysis.types cimport component_count, is_scalar
 from spvfast._native.body.declarations cimport bool_type, vector_type
-from spvfast._native.body.flow cimport discard_block, flow_of, incoming, predecessor_count, unlink_discarded
+from spvfast._native.body.flow cimport (
+    discard_block, flow_of, incoming, is_reachable, predecessor_count, unlink_discarded,
+)
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_GLOBAL, IS_OPAQUE, IS_STORAGE_ONLY, Node, OTHERWISE_DECORATED, Procedure, RELAXED,
     add_before, block_at, forward, insert_before, link_before, merge_node, move_rest, new_node, operand, remove_node,
@@ -35,7 +36,7 @@ cdef inline bint convert_ifs(Body* body, Procedure* procedure) except -1 nogil:
     mark_roles(body, flow)
     for number in reversed(range(flow.constructs.count)):
         construct = &flow.constructs.items[number]
-        if construct.kind == SELECTION and is_reached(&flow.tree, construct.entry):
+        if construct.kind == SELECTION and is_reachable(flow, construct.entry):
             is_changed |= _convert(body, flow, flow.blocks[construct.entry])
     if is_changed:
         unlink_discarded(body, procedure)

@@ -5,14 +5,16 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memset
 
 from spvfast._native.analysis.cfg cimport Header
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport dominates
 from spvfast._native.analysis.folding cimport Scalar
 from spvfast._native.analysis.functions cimport first_target_word
 from spvfast._native.analysis.graph cimport edge_count, edges_of
 from spvfast._native.analysis.numbers cimport low_bits
 from spvfast._native.base.scratch cimport zeroed_bytes
 from spvfast._native.body.declarations cimport read_scalar
-from spvfast._native.body.flow cimport branch_to, construct_of, ordered_count, predecessor, predecessor_count
+from spvfast._native.body.flow cimport (
+    branch_to, construct_of, dominance_of, is_reachable, ordered_count, predecessor, predecessor_count,
+)
 from spvfast._native.body.nodes cimport BasicBlock, Body, Flow, Node, block_at, merge_node, size_of, terminator
 from spvfast._native.grammar cimport enums as spv
 
@@ -32,7 +34,7 @@ cdef inline uint8_t* open_states(Body* body, const Flow* flow) except NULL nogil
     return states
 
 
-cdef inline bint _has_loop_with_two_entrances(const Flow* flow) noexcept nogil:
+cdef inline bint _has_loop_with_two_entrances(const Flow* flow) except -1 nogil:
     cdef uint32_t position, edge, block, target
     for position in range(ordered_count(flow)):
         block = flow.constructs.tree.order[position]
@@ -41,7 +43,7 @@ cdef inline bint _has_loop_with_two_entrances(const Flow* flow) noexcept nogil:
         block = flow.constructs.tree.order[position]
         for edge in range(edge_count(&flow.cfg.successors, block)):
             target = edges_of(&flow.cfg.successors, block)[edge]
-            if flow.blocks[target].mark <= position and not dominates(&flow.tree, target, block):
+            if flow.blocks[target].mark <= position and not dominates(dominance_of(flow), target, block):
                 return True
     return False
 
@@ -68,7 +70,7 @@ cdef inline bint may_come_from(
     const Body* body, const Flow* flow, const uint8_t* states, const Node* phi, uint32_t word
 ) noexcept nogil:
     cdef const BasicBlock* parent = block_at(body, phi, word)
-    if parent == NULL or states[parent.number] == SKIPPED or not is_reached(&flow.tree, parent.number):
+    if parent == NULL or states[parent.number] == SKIPPED or not is_reachable(flow, parent.number):
         return False
     cdef const Node* branch = terminator(parent)
     return branch.opcode != spv.OpBranch or block_at(body, branch, 1) == phi.block
@@ -128,7 +130,7 @@ cdef inline bint _drops_back_edge(
 
 
 # A conditional branch from one case or arm to another needs no merge instruction only while the header leads there too.
-cdef inline bint _has_conditional_fall_through(const Flow* flow, const BasicBlock* header) noexcept nogil:
+cdef inline bint _has_conditional_fall_through(const Flow* flow, const BasicBlock* header) except -1 nogil:
     cdef const Header* names = &flow.cfg.headers[header.number]
     cdef const BasicBlock* source
     cdef uint32_t edge, i, arm
@@ -139,6 +141,6 @@ cdef inline bint _has_conditional_fall_through(const Flow* flow, const BasicBloc
         for i in range(predecessor_count(flow, flow.blocks[arm])):
             source = predecessor(flow, flow.blocks[arm], i)
             if source != header and terminator(source).opcode != spv.OpBranch:
-                if not dominates(&flow.tree, arm, source.number):
+                if not dominates(dominance_of(flow), arm, source.number):
                     return True
     return False

@@ -3,11 +3,12 @@
 
 from libc.stdint cimport uint32_t
 
+from spvfast._native.analysis.dominators cimport Dominators
 from spvfast._native.analysis.types cimport is_a
 from spvfast._native.base.table cimport Table, open_table, set_word, word_value
 from spvfast._native.body.clone cimport copy_node
 from spvfast._native.body.declarations cimport new_variable
-from spvfast._native.body.flow cimport flow_of, is_available, refuse_control_flow
+from spvfast._native.body.flow cimport dominance_of, flow_of, is_available, refuse_control_flow
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_OPAQUE, IS_REMARK, IS_STORAGE_ONLY, Node, Procedure, RELAXED, add_before, block_at,
     block_exit, block_start, first_operand, insert_before, node_of, operand, remove_node, size_of, terminator,
@@ -33,13 +34,14 @@ cdef inline bint can_cross_blocks(const Body* body, const Node* node) noexcept n
 
 cdef inline int restore_dominance(Body* body, Procedure* procedure) except -1 nogil:
     cdef Flow* flow = flow_of(body, procedure)
+    cdef const Dominators* tree = dominance_of(flow)
     cdef uint32_t position, budget = 16 * procedure.size + 1024
     cdef Table homes
     cdef Node* node
     open_table(&homes, 8, body.temporary)
     # Backwards, so that what is put before an instruction is looked at next.
-    for position in reversed(range(flow.tree.reached)):
-        node = terminator(flow.blocks[flow.tree.order[position]])
+    for position in reversed(range(tree.reached)):
+        node = terminator(flow.blocks[tree.order[position]])
         while node.opcode != spv.OpLabel:
             _mend_operands(body, procedure, node, &homes, &budget)
             node = node.prev

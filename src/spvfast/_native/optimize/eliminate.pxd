@@ -7,7 +7,7 @@ from libc.stdint cimport UINT32_MAX, uint32_t, uint8_t
 
 from spvfast._native.analysis.cfg cimport Header
 from spvfast._native.analysis.constructs cimport CASE, CONTINUE, Construct, LOOP, SWITCH
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport dominates
 from spvfast._native.analysis.folding cimport NOT_COVERED, operand_reading
 from spvfast._native.analysis.graph cimport edge_count, edges_of
 from spvfast._native.analysis.numbers cimport low_bits
@@ -16,7 +16,7 @@ from spvfast._native.base.buffer cimport WordBuffer, buffer_in, pop_word, put_wo
 from spvfast._native.base.scratch cimport zeroed_bytes
 from spvfast._native.base.table cimport Table, open_table, set_word, word_value
 from spvfast._native.body.declarations cimport undefined_value
-from spvfast._native.body.flow cimport branch_to, flow_of, predecessor, predecessor_count
+from spvfast._native.body.flow cimport branch_to, flow_of, is_reachable, predecessor, predecessor_count
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_GLOBAL, IS_OPAQUE, IS_REMARK, IS_SHARED, IS_STORAGE_ONLY, Node, OTHERWISE_DECORATED,
     Procedure, block_at, block_exit, first_operand, is_loop_header, merge_node, node_in, operand, pop_node, push_node,
@@ -89,7 +89,7 @@ cdef inline int _find_roots(Demand* demand) except -1 nogil:
 # A branch that belongs to no construct, or the header of a loop that never ends.
 cdef inline bint _steers_for_its_own_sake(const Flow* flow, const BasicBlock* block) noexcept nogil:
     if is_loop_header(block):
-        return not is_reached(&flow.tree, flow.cfg.headers[block.number].merge)
+        return not is_reachable(flow, flow.cfg.headers[block.number].merge)
     return flow.constructs.innermost[block.number] == 0 and terminator(block).opcode != spv.OpBranch
 
 

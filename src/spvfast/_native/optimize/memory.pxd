@@ -11,7 +11,7 @@ from spvfast._native.base.buffer cimport WordBuffer, buffer_in, put_words
 from spvfast._native.base.scratch cimport Scratch, allocate_zeroed
 from spvfast._native.base.table cimport Table, open_table, set_word, word_value
 from spvfast._native.binary.stream cimport opcode_of
-from spvfast._native.body.flow cimport predecessor_count
+from spvfast._native.body.flow cimport dominance_of, predecessor_count
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_BUFFER_BLOCK, IS_REMARK, Node, NodePointer, OTHERWISE_DECORATED, first_operand, node_of,
     operand, remove_node, type_words,
@@ -83,7 +83,7 @@ cdef inline int64_t visit_load(Memory* memory, Node* load) except -1 nogil:
     if kind == UNTRACKED_MEMORY or not is_plain_access(load):
         visit_unknown(memory)
         return 0
-    cdef uint32_t known = _seen_through(memory, pointer, kind, load.block)
+    cdef uint32_t known = <uint32_t>_seen_through(memory, pointer, kind, load.block)
     if known and node_of(memory.optimiser.body, known).type == load.type and not load.flags & OTHERWISE_DECORATED:
         return known
     if kind != CONSTANT_MEMORY:
@@ -162,17 +162,16 @@ cdef inline uint32_t _epoch_of(const Memory* memory, MemoryClass kind) noexcept 
     return 0 if kind == CONSTANT_MEMORY else memory.now.of[<int>kind]
 
 
-cdef inline uint32_t _seen_through(
+cdef inline int64_t _seen_through(
     const Memory* memory, const Node* pointer, MemoryClass kind, const BasicBlock* block
-) noexcept nogil:
+) except -1 nogil:
     cdef uint32_t number = word_value(&memory.sightings, pointer.id)
     if number == 0:
         return 0
     cdef const Sighting* seen = <const Sighting*>memory.records.words + (number - 1)
-    return (
-        seen.value if seen.epoch == _epoch_of(memory, kind)
-        and dominates(&memory.flow.tree, seen.block, block.number) else 0
-    )
+    if seen.epoch != _epoch_of(memory, kind):
+        return 0
+    return seen.value if dominates(dominance_of(memory.flow), seen.block, block.number) else 0
 
 
 cdef inline int _record(

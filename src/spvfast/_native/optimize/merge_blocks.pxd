@@ -3,10 +3,9 @@
 from libc.stdint cimport uint32_t
 
 from spvfast._native.analysis.cfg cimport Header
-from spvfast._native.analysis.dominators cimport is_reached
 from spvfast._native.analysis.graph cimport NO_NODE, edge_count, edges_of
 from spvfast._native.body.flow cimport (
-    discard_block, flow_of, ordered_block, ordered_count, predecessor_count, unlink_discarded,
+    discard_block, flow_of, is_reachable, ordered_block, ordered_count, predecessor_count, unlink_discarded,
 )
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, Node, Procedure, STARTS_RUN, block_at, forward, insert_before, is_loop_header, merge_node,
@@ -63,7 +62,7 @@ cdef inline void mark_roles(const Body* body, const Flow* flow) noexcept nogil:
 
 
 cdef inline bint _can_absorb(const Body* body, const Flow* flow, BasicBlock* block) noexcept nogil:
-    if terminator(block).opcode != spv.OpBranch or not is_reached(&flow.tree, block.number):
+    if terminator(block).opcode != spv.OpBranch or not is_reachable(flow, block.number):
         return False
     cdef BasicBlock* successor = block_at(body, terminator(block), 1)
     cdef uint32_t role = successor.mark & (IS_MERGE_BLOCK | IS_CONTINUE_TARGET)

@@ -19,7 +19,7 @@ from spvfast._native.body.write cimport write_body
 from spvfast._native.grammar cimport enums as spv
 from spvfast._native.objects.module cimport module_from, public_module_class
 from spvfast._native.optimize.consequences cimport (
-    Consequences, FREEZES_GIVEN, Freezing, check_declarations, evaluate_constants, open_consequences,
+    FREEZES_ALL, FREEZES_GIVEN, Consequences, Freezing, check_declarations, evaluate_constants, open_consequences,
     take_ordinary_constants,
 )
 from spvfast._native.optimize.context cimport (
@@ -33,8 +33,8 @@ from spvfast._native.optimize.requests cimport (
 )
 from spvfast._native.optimize.schedule cimport optimise_procedures
 from spvfast._native.passes.chain cimport NativePass
-from spvfast._native.passes.simple cimport remove_dead
 from spvfast._native.passes.liveness_state cimport EVERYTHING, FUNCTIONS, ONLY_OUTPUTS, Policy
+from spvfast._native.passes.simple cimport remove_dead
 from spvfast._native.validate.validator cimport Validate, has_error
 
 from spvfast._validation.settings import SWITCHES
@@ -109,20 +109,36 @@ cdef class SpecializeBase(NativePass):
     """The native part of `Specialize`."""
 
     cdef Requests requests
+    cdef readonly dict _values
     cdef list names     # It keeps the requests' names alive.
     cdef Scratch memory
     cdef Freezing freezing
-    cdef public bint _leaves_branches   # The optimiser comes next, and decides them in any case.
+    cdef bint leaves_branches   # The optimiser comes next, and decides them in any case.
 
     def __dealloc__(self):
         free_scratch(&self.memory)
 
-    def _configure(self, dict values not None, int freezing, bint ignores_missing):
+    @classmethod
+    def _for_variant(cls, values, bint leaves_branches):
+        """As ``cls(values, "all")``, but without a repr or a pickle. Those would add a tenth to a small variant."""
+        cdef SpecializeBase made = cls.__new__(cls)
+        made._configure(values, FREEZES_ALL, False)
+        made.leaves_branches = leaves_branches
+        return made
+
+    @property
+    def _ignore_missing(self):
+        return self.requests.ignores_missing
+
+    cpdef _configure(self, values, int freezing, bint ignores_missing):
         if self.names is not None:
             raise TypeError("a pass cannot be given new options")
+        self._values = (<dict>values).copy() if type(values) is dict else None
+        if self._values is None or not has_plain_keys(self._values):
+            self._values = self._with_plain_keys(values)
         self.names, self.freezing, self.requests.ignores_missing = [], <Freezing>freezing, ignores_missing
-        self.requests.items = <Request*>allocate_zeroed(&self.memory, sizeof(Request) * len(values))
-        for key, value in values.items():
+        self.requests.items = <Request*>allocate_zeroed(&self.memory, sizeof(Request) * len(self._values))
+        for key, value in self._values.items():
             self.add_request(&self.requests.items[self.requests.count], key, value)
             self.requests.count += 1
 
@@ -154,7 +170,7 @@ cdef class SpecializeBase(NativePass):
         if not found.settings.count and not (self.freezing and (found.leaves.count or found.has_expressions)):
             return 0
         check_declarations(&found)
-        find_affected_functions(&found, self.freezing and not self._leaves_branches, &affected)
+        find_affected_functions(&found, self.freezing and not self.leaves_branches, &affected)
         if self.freezing and found.may_break_rules:
             before = allocate_words(scratch, word_count)
             write_words(stream, before)
@@ -206,7 +222,7 @@ cdef class SpecializeBase(NativePass):
         return 0
 
 
-def has_plain_keys(dict values not None):
+cdef bint has_plain_keys(dict values) except -1:
     """Whether each is a name, or Python's own integer that fits a word."""
     cdef int overflows = False
     for key in values:

@@ -5,7 +5,7 @@
 
 from libc.stdint cimport uint32_t
 
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport Dominators, dominates
 from spvfast._native.analysis.graph cimport (
     Graph, GraphBuilder, NO_NODE, add_edge, close_node, edge_count, edges_of, open_graph, reverse_graph,
 )
@@ -13,7 +13,7 @@ from spvfast._native.base.buffer cimport WordBuffer, buffer_in, pop_word, put_wo
 from spvfast._native.base.scratch cimport allocate_words, allocate_zeroed, zeroed_words
 from spvfast._native.body.clone cimport copy_node
 from spvfast._native.body.declarations cimport held_by, read_index, undefined_value
-from spvfast._native.body.flow cimport flow_of
+from spvfast._native.body.flow cimport dominance_of, flow_of, is_reachable
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_OPAQUE, Node, Procedure, RELAXED, block_start, first_operand, ids_before, insert_before,
     link_before, new_node, node_of, operand, pop_node, push_node, remove_node, replace_node, reshape, size_of,
@@ -34,6 +34,7 @@ cdef struct Promoted:
 cdef struct Promotion:
     Body* body
     Flow* flow
+    const Dominators* tree
     const Locals* found
     Promoted* variables
     WordBuffer stores       # Pairs: a block that stores to a variable, and the variable's pair before.
@@ -44,11 +45,11 @@ cdef struct Promotion:
 
 # Returns whether any variable has gone.
 cdef inline bint promote_locals(Body* body, Procedure* procedure, const Locals* found) except -1 nogil:
+    cdef Flow* flow = flow_of(body, procedure)
+    cdef Promoted* variables = <Promoted*>allocate_zeroed(body.temporary, sizeof(Promoted) * found.count)
+    cdef WordBuffer empty = buffer_in(body.temporary)
     cdef Promotion promotion = Promotion(
-        body, flow_of(body, procedure), found, <Promoted*>allocate_zeroed(
-            body.temporary, sizeof(Promoted) * found.count
-        ),
-        buffer_in(body.temporary), buffer_in(body.temporary), buffer_in(body.temporary), body.id_limit,
+        body, flow, dominance_of(flow), found, variables, empty, empty, empty, body.id_limit
     )
     cdef uint32_t number
     if not _choose(&promotion):
@@ -101,8 +102,8 @@ cdef inline int _find_stores(Promotion* promotion) except -1 nogil:
     cdef uint32_t position, block
     cdef Promoted* variable
     cdef Node* node
-    for position in range(flow.tree.reached):
-        block = flow.tree.order[position]
+    for position in range(promotion.tree.reached):
+        block = promotion.tree.order[position]
         node = flow.blocks[block].label.next
         while node.opcode != spv.OpLabel:
             variable = _accessed(promotion, node)
@@ -118,7 +119,7 @@ cdef inline int _note_access(
     if variable.first_block == NO_NODE:
         variable.first_block = block
         variable.is_confined = node.opcode == spv.OpStore and operand(promotion.body, node, 1).opcode == spv.OpVariable
-    variable.is_confined &= dominates(&promotion.flow.tree, variable.first_block, block)
+    variable.is_confined &= dominates(promotion.tree, variable.first_block, block)
     if node.opcode == spv.OpStore and (
         not variable.last_store or promotion.stores.words[variable.last_store - 1] != block
     ):
@@ -130,20 +131,21 @@ cdef inline int _note_access(
 
 # The blocks in whose frontier each block is, turned round. By Cooper, Harvey and Kennedy (2001).
 cdef inline int _find_frontiers(Body* body, const Flow* flow, Graph* frontiers) except -1 nogil:
+    cdef const Dominators* tree = dominance_of(flow)
     cdef GraphBuilder builder
     cdef Graph reached_from
     cdef uint32_t block, i, runner, count
     open_graph(&builder, &reached_from, flow.count, body.temporary)
     for block in range(flow.count):
         count = edge_count(&flow.cfg.predecessors, block)
-        for i in range(count if count > 1 and is_reached(&flow.tree, block) else 0):
+        for i in range(count if count > 1 and is_reachable(flow, block) else 0):
             runner = edges_of(&flow.cfg.predecessors, block)[i]
             while (
-                is_reached(&flow.tree, runner) and runner != flow.tree.parents[block]
+                is_reachable(flow, runner) and runner != tree.parents[block]
                 and builder.last_sources[runner] != block + 1
             ):
                 add_edge(&builder, runner)
-                runner = flow.tree.parents[runner]
+                runner = tree.parents[runner]
         close_node(&builder)
     return reverse_graph(&reached_from, frontiers, body.temporary)
 
@@ -179,7 +181,7 @@ cdef inline int _spread(
         join = edges_of(frontiers, block)[i]
         # No value of a confined variable is needed before its first store, or where that does not dominate.
         if placed[join] == number + 1 or (variable.is_confined and (
-            join == variable.first_block or not dominates(&promotion.flow.tree, variable.first_block, join)
+            join == variable.first_block or not dominates(promotion.tree, variable.first_block, join)
         )):
             continue
         if held_by(promotion.body, declaration).flags & IS_OPAQUE:
@@ -206,11 +208,11 @@ cdef inline int _rename(Promotion* promotion) except -1 nogil:
     # Pairs: a block, and the size of `undo` before it.
     cdef WordBuffer open_blocks = buffer_in(promotion.body.temporary)
     cdef uint32_t i, block
-    for i in range(flow.tree.reached):
-        by_number[flow.tree.first[flow.tree.order[i]]] = flow.tree.order[i]
-    for i in range(flow.tree.reached):
+    for i in range(promotion.tree.reached):
+        by_number[promotion.tree.first[promotion.tree.order[i]]] = promotion.tree.order[i]
+    for i in range(promotion.tree.reached):
         block = by_number[i]
-        while open_blocks.count and not dominates(&flow.tree, open_blocks.words[open_blocks.count - 2], block):
+        while open_blocks.count and not dominates(promotion.tree, open_blocks.words[open_blocks.count - 2], block):
             _roll_back(promotion, open_blocks.words[open_blocks.count - 1])
             open_blocks.count -= 2
         put_word(&open_blocks, block)
@@ -218,7 +220,7 @@ cdef inline int _rename(Promotion* promotion) except -1 nogil:
         _rename_block(promotion, flow.blocks[block])
         _feed_phis(promotion, flow.blocks[block], True)
     for block in range(flow.count):
-        if not is_reached(&flow.tree, block):
+        if not is_reachable(flow, block):
             _feed_phis(promotion, flow.blocks[block], False)
     return 0
 
@@ -332,7 +334,7 @@ cdef inline void _rename_declare(Promotion* promotion, Node* remark) noexcept no
         remove_node(remark)
 
 
-cdef inline int _feed_phis(Promotion* promotion, const BasicBlock* block, bint is_reachable) except -1 nogil:
+cdef inline int _feed_phis(Promotion* promotion, const BasicBlock* block, bint is_live) except -1 nogil:
     cdef const Graph* successors = &promotion.flow.cfg.successors
     cdef uint32_t edge, size
     cdef Node* phi
@@ -341,7 +343,7 @@ cdef inline int _feed_phis(Promotion* promotion, const BasicBlock* block, bint i
         while _is_new_phi(promotion, phi):
             size = size_of(phi)
             phi.words[size] = (
-                _present_value(promotion, &promotion.variables[phi.mark]).id if is_reachable
+                _present_value(promotion, &promotion.variables[phi.mark]).id if is_live
                 else undefined_value(promotion.body, phi.type).id
             )
             phi.words[size + 1], phi.words[0] = block.label.id, (size + 2) << 16 | spv.OpPhi

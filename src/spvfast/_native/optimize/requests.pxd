@@ -1,8 +1,7 @@
 # Match the keys and values that a user has given to a module's specialization constants.
 #
 # Only the plain cases are settled here. Anything else, which nearly always is a mistake, is left to the Python code
-# that
-# reflection uses too, since that has the messages.
+# that reflection uses too, since that has the messages.
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t

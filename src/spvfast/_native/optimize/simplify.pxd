@@ -196,16 +196,15 @@ cdef inline bint _are_equal(const Node* a, const Node* b) noexcept nogil:
     return are_alike(a.words, b.words)
 
 
-cdef inline bint _can_stand_in(const Walk* walk, const Node* earlier, const Node* node) noexcept nogil:
+cdef inline bint _can_stand_in(const Walk* walk, const Node* earlier, const Node* node) except -1 nogil:
     if earlier.block == node.block:
         return True
     if earlier.block == NULL or node.opcode == spv.OpSampledImage or not is_available(walk.flow, earlier, node.block):
         return False
     # Invocations may leave a loop at different times, so what needs them together cannot be taken out of one.
     return not needs_neighbours(walk.body, node) or (
-        walk.body.is_structured and construct_of(
-            walk.flow, earlier.block
-        ).loop == construct_of(walk.flow, node.block).loop
+        walk.body.is_structured
+        and construct_of(walk.flow, earlier.block).loop == construct_of(walk.flow, node.block).loop
     )
 
 

@@ -5,13 +5,13 @@ from libc.stdint cimport uint32_t, uint8_t
 
 from spvfast._native.analysis.cfg cimport Header
 from spvfast._native.analysis.constructs cimport CASE, Construct, LOOP, SELECTION, SWITCH
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport dominates
 from spvfast._native.analysis.graph cimport NO_NODE, edge_count, edges_of
 from spvfast._native.base.scratch cimport allocate_words, zeroed_bytes
 from spvfast._native.body.declarations cimport undefined_value
 from spvfast._native.body.flow cimport (
-    branch_to, construct_of, discard_block, flow_changed, flow_of, match_phis, mend_phi_parents, ordered_block,
-    ordered_count, predecessor, predecessor_count, split_before, unlink_discarded,
+    branch_to, construct_of, discard_block, flow_changed, flow_of, is_reachable, match_phis, mend_phi_parents,
+    ordered_block, ordered_count, predecessor, predecessor_count, split_before, unlink_discarded,
 )
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_BREAKABLE, IS_GLOBAL, Node, Procedure, STARTS_RUN, block_at, block_exit, ids_before,
@@ -33,7 +33,7 @@ cdef enum Fate:
 cdef inline int tidy_control_flow(Body* body, Procedure* procedure, bint unloops) except -1 nogil:
     cdef const Flow* flow = flow_of(body, procedure)
     # Usually no construct needs any of the unreached blocks. Then one flow serves for two steps.
-    if flow.tree.reached == ordered_count(flow) < flow.count:
+    if flow.search.reached == ordered_count(flow) < flow.count:
         _dissolve_constructs(body, procedure)
     _remove_unreached(body, procedure, flow)
     if unloops and _unloop(body, procedure):
@@ -60,10 +60,10 @@ cdef inline int _remove_unreached(Body* body, Procedure* procedure, const Flow* 
     cdef bint is_changed = False
     if flow.count == 1 and terminator(procedure.entry).prev.opcode != spv.OpPhi:
         return 0
-    for position in range(ordered_count(flow) if flow.tree.reached < flow.count else 0):
+    for position in range(ordered_count(flow) if flow.search.reached < flow.count else 0):
         _settle_fate(flow, fates, flow.constructs.tree.order[position])
     for number in range(flow.count):
-        if not is_reached(&flow.tree, number):
+        if not is_reachable(flow, number):
             is_changed |= _meet_fate(body, flow, flow.blocks[number], <Fate>fates[number])
     if is_changed:
         unlink_discarded(body, procedure)
@@ -73,7 +73,7 @@ cdef inline int _remove_unreached(Body* body, Procedure* procedure, const Flow* 
 cdef inline void _settle_fate(const Flow* flow, uint8_t* fates, uint32_t block) noexcept nogil:
     cdef const Header* header = &flow.cfg.headers[block]
     cdef uint32_t edge, around = flow.constructs.items[flow.constructs.innermost[block]].parent
-    if is_reached(&flow.tree, block):
+    if is_reachable(flow, block):
         fates[block] = KEPT
     if fates[block] < GUTTED:
         return
@@ -200,7 +200,7 @@ cdef inline bint _try_to_unloop(Body* body, const Flow* flow, uint32_t loop) exc
     if latch == NULL or not leaves_or_goes_straight(body, header):
         return False
     cdef Node* branch = terminator(latch)
-    if is_reached(&flow.tree, latch.number):
+    if is_reachable(flow, latch.number):
         if branch.opcode != spv.OpBranchConditional or chosen_word(body, branch, operand(body, branch, 1)) == 0:
             return False
         if block_at(body, branch, chosen_word(body, branch, operand(body, branch, 1))) != end:
@@ -212,7 +212,7 @@ cdef inline bint _try_to_unloop(Body* body, const Flow* flow, uint32_t loop) exc
             end = target
     if not _is_left_directly(flow, loop, end):
         return False
-    if is_reached(&flow.tree, latch.number):
+    if is_reachable(flow, latch.number):
         branch_to(body, latch, block_at(body, merge_node(header), 1))
     make_breakable(body, header, end)
     return True

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint32_t, uint8_t
 from libc.string cimport memcpy
 
 from spvfast._native.analysis.constructs cimport Construct, LOOP
-from spvfast._native.analysis.dominators cimport dominates, is_reached
+from spvfast._native.analysis.dominators cimport dominates
 from spvfast._native.analysis.folding cimport EXACT, NOT_COVERED, Scalar, fold_scalar, operand_reading
 from spvfast._native.analysis.functions cimport first_target_word
 from spvfast._native.analysis.numbers cimport integer_form
@@ -16,8 +16,8 @@ from spvfast._native.base.scratch cimport zeroed_bytes
 from spvfast._native.body.clone cimport begin_copy, copy_block, copy_of, redirect_operands, substitute
 from spvfast._native.body.declarations cimport bool_type, read_scalar, scalar_constant
 from spvfast._native.body.flow cimport (
-    branch_to, construct_of, flow_changed, flow_of, incoming, ordered_block, ordered_count, predecessor,
-    predecessor_count, split_before,
+    branch_to, construct_of, dominance_of, flow_changed, flow_of, incoming, is_reachable, ordered_block, ordered_count,
+    predecessor, predecessor_count, split_before,
 )
 from spvfast._native.body.nodes cimport (
     BasicBlock, Body, Flow, IS_FIXED, IS_GLOBAL, IS_REMARK, Node, NodePointer, OTHERWISE_DECORATED, Procedure, block_at,
@@ -74,7 +74,7 @@ cdef inline bint _read_loop(const Body* body, const Flow* flow, uint32_t number,
     loop.number, loop.header = number, flow.blocks[flow.constructs.items[number].entry]
     loop.latch, loop.end = latch_of(flow, loop.header), block_at(body, merge_node(loop.header), 1)
     loop.start, loop.stop, loop.counter_count = loop.header.mark, loop.end.mark, 0
-    if loop.latch == NULL or predecessor_count(flow, loop.header) != 2 or not is_reached(&flow.tree, loop.latch.number):
+    if loop.latch == NULL or predecessor_count(flow, loop.header) != 2 or not is_reachable(flow, loop.latch.number):
         return False
     cdef Node* phi = loop.header.label.next
     while phi.opcode == spv.OpPhi and loop.counter_count < _MOST_COUNTERS:
@@ -117,11 +117,11 @@ cdef inline bint _try_to_unroll(
     return True
 
 
-cdef inline bint _is_always_made(const Flow* flow, const Loop* loop) noexcept nogil:
+cdef inline bint _is_always_made(const Flow* flow, const Loop* loop) except -1 nogil:
     cdef const Construct* construct = construct_of(flow, loop.test)
     if terminator(loop.test).opcode != spv.OpBranchConditional or construct.loop != loop.number:
         return False
-    return dominates(&flow.tree, loop.test.number, loop.latch.number)
+    return dominates(dominance_of(flow), loop.test.number, loop.latch.number)
 
 
 # How many times the back edge is taken, or -1 if that is not known or is more than `most`.

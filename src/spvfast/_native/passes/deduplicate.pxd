@@ -9,7 +9,8 @@ from libc.string cimport memset
 
 from spvfast._native.analysis.alike cimport first_alike
 from spvfast._native.analysis.decorations cimport (
-    Decorations, Subject, decoration_word, has_decoration, read_decorations, subject_at, subject_count, sum_decorations,
+    WITH_NAMES, Decorations, Subject, decoration_word, has_decoration, read_decorations, subject_at, subject_count,
+    sum_decorations,
 )
 from spvfast._native.analysis.functions cimport first_declaration, next_function
 from spvfast._native.analysis.resources cimport is_built_in_variable
@@ -73,7 +74,8 @@ cdef inline int find_duplicates(
     search.dropped = merging.dropped = <uint8_t*>allocate_zeroed(scratch, stream.count)
     search.guesses = NULL
     search.fingerprints = <uint64_t*>allocate_zeroed(scratch, 8 * <size_t>stream.id_limit)
-    read_decorations(stream, search.start, options & NAMES_MATTER, &search.decorations, scratch)
+    cdef uint32_t with_names = WITH_NAMES if options & NAMES_MATTER else 0
+    read_decorations(stream, search.start, with_names, &search.decorations, scratch)
     open_lean_table(&search.seen, max(search.start, search.end - search.start) + min(search.end, 256U), scratch)
     for id in range(stream.id_limit):
         search.stand_ins[id] = id

@@ -28,7 +28,7 @@ cdef inline bint flatten_decorations(Stream* stream, Scratch* scratch) except -1
         return False
     cdef Decorations decorations
     cdef const uint32_t* instruction
-    read_decorations(stream, stop, False, &decorations, scratch)
+    read_decorations(stream, stop, 0, &decorations, scratch)
     _check_size(&decorations, stop, scratch)
     cdef const uint8_t* mentioned = _find_other_mentions(stream, scratch)
     cdef WordBuffer* out = begin_rebuild(stream)

@@ -204,7 +204,7 @@ cdef class TrimStage(NativePass):
         cdef Trimming trimming
         require_known_ids(stream, "trim_stages")
         cdef uint32_t start = first_declaration(stream)
-        read_decorations(stream, start, False, &trimming.decorations, scratch)
+        read_decorations(stream, start, 0, &trimming.decorations, scratch)
         if may_occur(&trimming.decorations, spv.Decoration_LinkageAttributes):
             with gil:
                 raise UnsupportedError("trim_stages cannot tell what imports and exports need; link the module first")

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint32_t, uint8_t
 
-from spvfast._native.analysis.decorations cimport Decorations, read_decorations
+from spvfast._native.analysis.decorations cimport WITHOUT_MEMBERS, Decorations, read_decorations
 from spvfast._native.base.buffer cimport WordBuffer
 from spvfast._native.base.scratch cimport Scratch, allocate
 from spvfast._native.binary.stream cimport Stream, opcode_of
@@ -82,5 +82,5 @@ cdef inline bint is_debug_info(const Search* search, const uint32_t* instruction
 cdef inline const Decorations* decorations_of(Search* search) except NULL nogil:
     if search.decorations == NULL:
         search.decorations = <Decorations*>allocate(search.scratch, sizeof(Decorations))
-        read_decorations(search.stream, search.preamble_end, False, search.decorations, search.scratch)
+        read_decorations(search.stream, search.preamble_end, WITHOUT_MEMBERS, search.decorations, search.scratch)
     return search.decorations

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint8_t
 from libc.string cimport strcmp
 
 from spvfast._native.analysis.decorations cimport (
-    WHOLE, Decorations, Subject, find_subject, name_of, number_of, read_decorations,
+    WHOLE, WITH_NAMES, Decorations, Subject, find_subject, name_of, number_of, read_decorations,
 )
 from spvfast._native.analysis.functions cimport first_declaration, next_function
 from spvfast._native.analysis.resources cimport block_of, is_descriptor
@@ -73,7 +73,7 @@ cdef inline int plan_moves(
     cdef const uint32_t* variable
     cdef const Subject* subject
     cdef Move* move
-    read_decorations(stream, start, keys.has_names, &plan.decorations, scratch)
+    read_decorations(stream, start, WITH_NAMES if keys.has_names else 0, &plan.decorations, scratch)
     for index in range(start, next_function(stream, start)):
         variable = instruction_at(stream, index)
         if is_variable(opcode_of(variable)) and is_descriptor(&plan.decorations, variable):

@@ -38,7 +38,7 @@ cdef inline int set_decorations(
         return 0
     if _touches_groups(decorations, items, count):
         flatten_decorations(stream, scratch)
-        read_decorations(stream, first_declaration(stream), False, decorations, scratch)
+        read_decorations(stream, first_declaration(stream), 0, decorations, scratch)
     own_stream(stream)
     for i in range(count):
         if not _overwrite(stream, decorations, &items[i]):

@@ -7,8 +7,8 @@ from libc.string cimport strcmp
 
 from spvfast._native.analysis.constants cimport Constants, open_constants
 from spvfast._native.analysis.decorations cimport (
-    WHOLE, Decorations, Subject, find_subject, name_of, number_of, read_decorations, subject_at, subject_count,
-    subject_has, subject_number,
+    WHOLE, WITH_NAMES, Decorations, Subject, find_subject, name_of, number_of, read_decorations, subject_at,
+    subject_count, subject_has, subject_number,
 )
 from spvfast._native.analysis.functions cimport first_declaration, next_function
 from spvfast._native.analysis.locations cimport (
@@ -94,7 +94,7 @@ cdef inline int plan_relocation(
 ) except -1 nogil:
     cdef uint32_t i, start = first_declaration(stream)
     plan.keys, plan.scratch, plan.changes, plan.fault = keys, scratch, buffer_in(scratch), NO_FAULT
-    read_decorations(stream, start, True, &plan.decorations, scratch)
+    read_decorations(stream, start, WITH_NAMES, &plan.decorations, scratch)
     plan.matched, plan.is_chosen = zeroed_bytes(scratch, keys.count), zeroed_bytes(scratch, stream.id_limit)
     plan.targets = <int64_t*>allocate(scratch, 8 * <size_t>subject_count(&plan.decorations))
     for i in range(subject_count(&plan.decorations)):

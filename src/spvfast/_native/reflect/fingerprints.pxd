@@ -44,7 +44,7 @@ cdef inline int _hash_notes(Prints* prints, Scratch* scratch) except -1:
     cdef uint64_t* weights = <uint64_t*>allocate(scratch, 8 * <size_t>stop)
     cdef const uint32_t* note
     cdef const Subject* subject
-    read_decorations(prints.stream, stop, False, &prints.decorations, scratch)
+    read_decorations(prints.stream, stop, 0, &prints.decorations, scratch)
     for index in range(stop):
         note = instruction_at(prints.stream, index)
         word = min(length_of(note), 2U)

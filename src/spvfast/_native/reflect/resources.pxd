@@ -3,7 +3,7 @@
 from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
 from spvfast._native.analysis.decorations cimport (
-    WHOLE, Decorations, Subject, find_subject, has_decoration, number_of, read_decorations,
+    WHOLE, WITHOUT_MEMBERS, Decorations, Subject, find_subject, has_decoration, number_of, read_decorations,
 )
 from spvfast._native.analysis.functions cimport next_function
 from spvfast._native.analysis.resources cimport is_descriptor, is_varying
@@ -49,7 +49,7 @@ cdef inline tuple scan_declarations(const Stream* stream, Scratch* scratch):
     cdef uint32_t index, stop = next_function(stream, 0)
     cdef Scan scan
     scan.stream, scan.sizes = stream, <TypeSize*>allocate_zeroed(scratch, sizeof(TypeSize) * stream.id_limit)
-    read_decorations(stream, stop, False, &scan.decorations, scratch)
+    read_decorations(stream, stop, WITHOUT_MEMBERS, &scan.decorations, scratch)
     for index in range(stop):
         words = instruction_at(stream, index)
         if is_variable(opcode_of(words)):

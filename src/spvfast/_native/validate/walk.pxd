@@ -106,7 +106,7 @@ cdef inline int _check_bound(Validator* v) except -1 nogil:
 cdef inline int _read_module(Validator* v) except -1 nogil:
     cdef uint32_t number
     read_features(v.stream, v.declarations, &v.features)
-    read_decorations(v.stream, v.declarations, False, &v.decorations, v.scratch)
+    read_decorations(v.stream, v.declarations, 0, &v.decorations, v.scratch)
     for number in range(subject_count(&v.decorations)):
         v.facts[subject_at(&v.decorations, number).id].flags |= IS_DECORATED
     v.has_opaque_words = v.stream.may_be_opaque and _has_opaque_words(v.stream)
