@@ -6,7 +6,7 @@ from spvfast._native.analysis.functions cimport Functions, function_named
 from spvfast._native.analysis.graph cimport (
     DepthFirst, Graph, GraphBuilder, add_edge, close_node, open_depth_first, open_graph, search_from,
 )
-from spvfast._native.base.scratch cimport Scratch
+from spvfast._native.base.scratch cimport Scratch, allocate_words, release
 from spvfast._native.binary.stream cimport Stream, instruction_at, opcode_at
 from spvfast._native.grammar cimport enums as spv
 
@@ -39,10 +39,19 @@ cdef inline int order_calls(CallGraph* calls, Scratch* scratch) except -1 nogil:
     open_depth_first(&search, &calls.callees, scratch)
     for number in range(calls.callees.count):
         search_from(&search, number)
-    calls.order, calls.positions = search.post_order, search.next_edges
+    calls.order = allocate_words(scratch, 2 * <size_t>calls.callees.count)
+    calls.positions = calls.order + calls.callees.count
     for number in range(calls.callees.count):
+        calls.order[number] = search.post_order[number]
         calls.positions[calls.order[number]] = number
+    release(scratch, search.entered)
     return 0
+
+
+cdef inline void release_calls(CallGraph* calls, Scratch* scratch) noexcept nogil:
+    release(scratch, calls.order)
+    release(scratch, calls.callees.starts)
+    release(scratch, calls.callees.targets)
 
 
 # Whether a call closes a cycle. Every cycle has such a call.

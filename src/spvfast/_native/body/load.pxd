@@ -70,9 +70,9 @@ cdef inline int load_procedure(Body* body, Procedure* procedure) except -1 nogil
         return 0
     if not is_closed(stream, source):
         return _refuse(body, source.start, "has no OpFunctionEnd", 0)
-    cdef size_t start = stream.offsets[source.start], size = stream.offsets[source.stop] - start
-    cdef uint32_t* words = <uint32_t*>memcpy(allocate_words(body.scratch, size), stream.words + start, 4 * size)
     procedure.is_loaded, procedure.first_label = True, first_label(stream, source)
+    cdef size_t start = stream.offsets[procedure.first_label], size = stream.offsets[source.stop] - start
+    cdef uint32_t* words = <uint32_t*>memcpy(allocate_words(body.scratch, size), stream.words + start, 4 * size)
     _load_parameters(body, procedure)
     if procedure.first_label < source.stop:
         _load_blocks(body, procedure, words - start)

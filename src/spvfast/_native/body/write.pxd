@@ -7,7 +7,7 @@ from spvfast._native.analysis.decorations cimport (
     DecorationWalk, Decorations, WHOLE, find_subject, next_decoration, walk_decorations,
 )
 from spvfast._native.base.buffer cimport WordBuffer, append, buffer_in, put_word, put_words, reserve
-from spvfast._native.base.scratch cimport Scratch, free_scratch, zeroed_bytes
+from spvfast._native.base.scratch cimport Scratch, free_scratch, release, zeroed_bytes
 from spvfast._native.binary.encode cimport MAX_INSTRUCTION_WORDS, copy_instruction
 from spvfast._native.binary.lists cimport GROUPS, prune_lists
 from spvfast._native.binary.rewrite cimport begin_rebuild, rebuild
@@ -50,6 +50,8 @@ cdef inline int write_body(Body* body, Stream* stream) except -1 nogil:
     _copy(&writer.code, stream, done, stream.count)
     _assemble(&writer, begin_rebuild(stream))
     free_scratch(body.temporary)
+    release(body.scratch, body.nodes)
+    release(body.scratch, body.procedures)
     rebuild(stream, writer.next_number)
     return _prune_groups(stream, body.temporary) if has_groups else 0
 

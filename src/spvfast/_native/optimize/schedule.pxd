@@ -5,11 +5,11 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint8_t
 
-from spvfast._native.analysis.call_graph cimport CallGraph, find_calls, is_recursive_call
+from spvfast._native.analysis.call_graph cimport CallGraph, find_calls, is_recursive_call, release_calls
 from spvfast._native.analysis.decorations cimport has_decoration
 from spvfast._native.analysis.graph cimport Graph, edge_count, edges_of
 from spvfast._native.base.buffer cimport WordBuffer, buffer_in, pop_word
-from spvfast._native.base.scratch cimport allocate_zeroed, zeroed_bytes
+from spvfast._native.base.scratch cimport allocate_zeroed, release, zeroed_bytes
 from spvfast._native.binary.stream cimport instruction_at, length_of, marks_of, opcode_at, opcode_of
 from spvfast._native.body.load cimport load_procedure, procedure_named
 from spvfast._native.body.nodes cimport Body, Procedure
@@ -49,6 +49,8 @@ cdef inline int optimise_procedures(Optimiser* optimiser) except -1 nogil:
             _optimise(&schedule, schedule.calls.order[position])
     if count > 1 and optimiser.stages & INLINE:
         _settle_what_is_left(&schedule)
+    release_calls(&schedule.calls, body.scratch)
+    release(body.scratch, schedule.callees)
     if optimiser.stages & LOCALISE:
         localise_privates(body, schedule.is_entry)
     for number in range(count):
