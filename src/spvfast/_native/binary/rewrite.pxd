@@ -29,8 +29,10 @@ cdef int rebuild(Stream* stream, uint32_t id_limit) except -1 nogil
 # Replace each use of an id by stand_ins[id], which is an id of the same stream. The index stays as it is.
 cdef int substitute_ids(Stream* stream, const uint32_t* stand_ins) except -1 nogil
 
-# As a pass's last step, give each id the number that the user will see: numbers[id], or else one by appearance.
+# As a pass's last step, give each id the number that the user will see: numbers[id].
 cdef int finish_by_renumbering(Stream* stream, const uint32_t* numbers, uint32_t highest) except -1 nogil
+
+# The same with numbers by appearance. That usually ends a chain, so the work waits until the words are written out.
 cdef int finish_by_compacting(Stream* stream) except -1 nogil
 
 # Raise an UnsupportedError if some words may be ids that the mask lacks. `who` names the pass.
@@ -47,8 +49,11 @@ cdef int open_words(Stream* stream, const uint32_t* words, size_t count, Workspa
 # Start from the words in the workspace's `spare_words`.
 cdef int open_spare_words(Stream* stream, Workspace* workspace) except -1 nogil
 
+# Do what the last pass has left waiting. Call it before another pass sees the stream.
+cdef int catch_up(Stream* stream) except -1 nogil
+
 # Establish what stream.pxd promises to a pass. That costs nothing if it holds already.
 cdef int index_ids(Stream* stream) except -1 nogil
 
 # Write the finished module to `out`, which has room for `word_count` words.
-cdef void write_words(Stream* stream, uint32_t* out) noexcept nogil
+cdef int write_words(Stream* stream, uint32_t* out) except -1 nogil

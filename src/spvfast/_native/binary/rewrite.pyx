@@ -70,12 +70,16 @@ cdef int number_densely(Stream* stream) except -1 nogil:
     return 0
 
 
-cdef void write_words(Stream* stream, uint32_t* out) noexcept nogil:
+cdef int write_words(Stream* stream, uint32_t* out) except -1 nogil:
+    if stream.awaits_compacting:
+        out[BOUND_WORD] = <uint32_t>number_by_appearance(stream, out, &stream.workspace.own_ids) + 1
+        return 0
     settle_bound(stream)
     if stream.own_ids == NULL:
         memcpy(out, stream.words, 4 * <size_t>stream.word_count)
     else:
         translate_ids(stream, stream.own_ids, out)
+    return 0
 
 
 cdef void settle_bound(Stream* stream) noexcept nogil:
@@ -192,10 +196,17 @@ cdef int finish_by_renumbering(Stream* stream, const uint32_t* numbers, uint32_t
 
 
 cdef int finish_by_compacting(Stream* stream) except -1 nogil:
+    stream.awaits_compacting = stream.is_changed = True
+    return 0
+
+
+cdef int catch_up(Stream* stream) except -1 nogil:
+    if not stream.awaits_compacting:
+        return 0
     cdef uint32_t* out = place_for_words(stream)
-    cdef uint32_t highest = <uint32_t>number_by_appearance(stream, out, &stream.workspace.own_ids)
-    stream.words = out
-    take_as_own_numbers(stream, highest)
+    write_words(stream, out)
+    stream.words, stream.awaits_compacting = out, False
+    take_as_own_numbers(stream, out[BOUND_WORD] - 1)
     return 0
 
 

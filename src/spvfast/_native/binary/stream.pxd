@@ -34,6 +34,7 @@ cdef struct Stream:
     const uint32_t* own_ids     # While the ids are numbered densely: the module's own number for each. Else NULL.
     uint32_t highest_own_id
     bint has_loose_bound    # Instructions have gone since the header's bound was last set.
+    bint awaits_compacting  # See `finish_by_compacting`.
     bint is_changed
     Workspace* workspace    # Where changes go. NULL for a held module.
 
@@ -44,7 +45,7 @@ cdef inline void clear_stream(Stream* stream) noexcept nogil:
     stream.mask = NULL
     stream.word_count = stream.count = stream.id_limit = stream.debug_count = 0
     stream.highest_id = stream.row_limit = stream.highest_own_id = 0
-    stream.may_be_opaque = stream.has_loose_bound = stream.is_changed = False
+    stream.may_be_opaque = stream.has_loose_bound = stream.awaits_compacting = stream.is_changed = False
     stream.rows = NULL
     stream.own_ids = NULL
     stream.workspace = NULL

@@ -5,7 +5,7 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 
 from spvfast._native.base.scratch cimport free_scratch
 from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
-from spvfast._native.binary.rewrite cimport index_ids
+from spvfast._native.binary.rewrite cimport catch_up, index_ids
 from spvfast._native.objects.module cimport GIL_FREE_WORDS, ModuleBase, module_from, open_held, snapshot
 from spvfast._native.passes.batch cimport run_jobs
 
@@ -135,6 +135,7 @@ cdef ModuleBase run_native(tuple passes, Py_ssize_t start, Py_ssize_t stop, Modu
 cdef int run_kernels(PyObject** passes, Py_ssize_t count, Stream* stream) except -1 nogil:
     cdef Py_ssize_t i
     for i in range(count):
+        catch_up(stream)
         (<NativePass>passes[i]).prepare(stream)
         (<NativePass>passes[i]).run(stream, &stream.workspace.scratch)
         free_scratch(&stream.workspace.scratch)
