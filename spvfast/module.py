@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from ._constants import Evaluator, PythonValue
     from ._support.files import Path
+    from ._support.lookups import Lookups
     from .editor import Editor
     from .enums import Decoration
     from .structure import Block, EntryPoint, Function, Sections, _Structure
@@ -31,6 +32,7 @@ class Module(ModuleBase):
     """
 
     _known_structure: _Structure | None = None
+    _known_lookups: Lookups | None = None
     _known_constants: Evaluator | None = None
 
     @property
@@ -58,14 +60,14 @@ class Module(ModuleBase):
 
     def name_of(self, id: int, member: int | None = None) -> str | None:
         """The debug name of an id, or of a member of that structure type, or None."""
-        return self._structure.name_of(self, id, member)
+        return self._lookups.name_of(self, id, member)
 
     def decorations_of(self, id: int, member: int | None = None) -> dict[Decoration | int, tuple[Any, ...]]:
         """The parameters of each decoration of an id or member, those from decoration groups too.
 
         The parameters of a decoration that is given several times follow one another.
         """
-        return self._structure.decorations_of(self, id, member)
+        return self._lookups.decorations_of(self, id, member)
 
     def value_of(self, id: int) -> PythonValue:
         """A constant's value: a bool, an int, a float or nested tuples. Specialization constants have their defaults.
@@ -90,6 +92,14 @@ class Module(ModuleBase):
 
             self._known_structure = _Structure(self)
         return self._known_structure
+
+    @property
+    def _lookups(self) -> Lookups:
+        if self._known_lookups is None:
+            from ._support.lookups import Lookups
+
+            self._known_lookups = Lookups()
+        return self._known_lookups
 
     def apply(self, *passes: Callable[[Module], Module]) -> Module:
         """The module that these passes, one after another, make of this one."""

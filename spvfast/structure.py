@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from ._native.objects.module import Instruction
 from ._native.objects.operands import Id
-from ._native.objects.structure import Notes, Outline, branch_targets
-from .enums import Decoration, ExecutionMode, ExecutionModel, Op
+from ._native.objects.structure import Outline, branch_targets
+from ._support.lookups import gather
+from .enums import ExecutionMode, ExecutionModel, Op
 from .errors import ValidationError
 
 if TYPE_CHECKING:
@@ -250,12 +251,12 @@ class EntryPoint:
     @property
     def execution_modes(self) -> dict[ExecutionMode | int, tuple[Any, ...]]:
         """The parameters of each of its modes. Those of a mode that is given several times follow one another."""
-        return _gather(mode.operands[1:] for mode in self._modes)
+        return gather(mode.operands[1:] for mode in self._modes)
 
     @property
     def _modes(self) -> list[Instruction]:
         module = self.instruction.module
-        return module._structure.modes_of(module, self.instruction.operands[1])
+        return module._lookups.modes_of(module, self.instruction.operands[1])
 
 
 class _Structure:
@@ -263,9 +264,7 @@ class _Structure:
 
     def __init__(self, module: Module) -> None:
         self.outline = Outline(module)
-        self._notes: Notes | None = None
         self._entry_points: list[int] | None = None
-        self._modes: dict[int, list[int]] | None = None  # By function.
 
     def sections(self, module: Module) -> Sections:
         return Sections(*[_span(module, start, stop) for start, stop in pairwise(self.outline.section_starts)])
@@ -278,14 +277,6 @@ class _Structure:
             self._entry_points = [instruction.index for instruction in module.find(Op.EntryPoint)]
         return _Lazy(partial(_entry_point_at, module), self._entry_points)
 
-    def modes_of(self, module: Module, function: int) -> list[Instruction]:
-        if self._modes is None:
-            modes: dict[int, list[int]] = {}
-            for mode in module.find(Op.ExecutionMode, Op.ExecutionModeId):
-                modes.setdefault(mode.operands[0], []).append(mode.index)
-            self._modes = modes
-        return [module[index] for index in self._modes.get(function, ())]
-
     def function_of(self, module: Module, item: int | Instruction) -> Function | None:
         number = _enclosing(module, item, self.outline.function_starts, self.outline.function_stops)
         return None if number is None else Function(module, number)
@@ -293,21 +284,6 @@ class _Structure:
     def block_of(self, module: Module, item: int | Instruction) -> Block | None:
         number = _enclosing(module, item, self.outline.block_starts, self.outline.block_stops)
         return None if number is None else Block(module, number)
-
-    def name_of(self, module: Module, id: int, member: int | None) -> str | None:
-        return self.notes(module).name(module, *_subject(id, member))
-
-    def decorations_of(self, module: Module, id: int, member: int | None) -> dict[Decoration | int, tuple[Any, ...]]:
-        decorating = self.notes(module).decorating(module, *_subject(id, member))
-        return _gather(module[index].operands[start:] for index, start in decorating)
-
-    def notes(self, module: Module) -> Notes:
-        self._notes = self._notes or Notes(module)
-        return self._notes
-
-
-def _subject(id: int, member: int | None) -> tuple[int, int | None]:
-    return operator.index(id), None if member is None else operator.index(member)
 
 
 def _entry_point_at(module: Module, index: int) -> EntryPoint:
@@ -326,11 +302,3 @@ def _enclosing(module: Module, item: int | Instruction, starts: Sequence[int], s
         raise ValidationError(f"{instruction!r} is part of another module")
     number = bisect_right(starts, instruction.index) - 1
     return number if number >= 0 and instruction.index < stops[number] else None
-
-
-def _gather(entries: Iterable[tuple[Any, ...]]) -> dict[Any, tuple[Any, ...]]:
-    """From each distinct entry's first item to the others."""
-    gathered: dict[Any, list[Any]] = {}
-    for key, *parameters in dict.fromkeys(entries):
-        gathered.setdefault(key, []).extend(parameters)
-    return {key: tuple(parameters) for key, parameters in gathered.items()}

@@ -186,7 +186,7 @@ from spvfast import passes
 spvfast.Pipeline(passes.StripDebug(), passes.CompactIds())(spvfast.load(sys.argv[1])).to_bytes()
 print(*sys.modules)"""
     loaded = set(run_python("-c", program, SAMPLE).stdout.decode().split())
-    assert "spvfast._native.passes.strip" in loaded
+    assert "spvfast._native.passes.simple" in loaded
     assert not loaded & {"numpy", "spvfast.enums", "spvfast.ir", "spvfast.grammar", "dataclasses"}
 
 

@@ -59,7 +59,7 @@ class Table:
         return None
 
     def _decorated(self, decoration: int) -> dict[int, int]:
-        return self.module._structure.notes(self.module).numbers(self.module, decoration)
+        return self.module._lookups.notes(self.module).numbers(self.module, decoration)
 
 
 _NOT_CONSTANTS = (Op.Variable, Op.UntypedVariableKHR, Op.DecorationGroup, Op.Nop)

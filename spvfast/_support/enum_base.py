@@ -87,7 +87,7 @@ def _add_members(enum: Any, members: dict[str, int]) -> None:
     for name, value in members.items():
         if value not in by_value:
             member = by_value[value] = int.__new__(enum, value)
-            member._value_, member._name_, member.__objclass__, member._sort_order_ = value, name, enum, len(names)
+            member.__dict__ = {"_value_": value, "_name_": name, "__objclass__": enum, "_sort_order_": len(names)}
             names.append(name)
         by_name[name] = by_value[value]
         type.__setattr__(enum, name, by_value[value])

@@ -40,8 +40,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run the command. The exit code is 0 for success, 1 for bad input and 2 for bad usage."""
     open_missing_streams()
     try:
-        with unwinding_on_signals():
-            return _run(sys.argv[1:] if argv is None else argv)
+        return unwinding_on_signals(lambda: _run(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         return 1  # The reader has had enough.
     except (Error, OSError, MemoryError) as error:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 
 from .._support.files import read_file, read_stream, write_file, write_stream
 from .._support.terminal import printable
@@ -65,8 +64,10 @@ def _write_now(stream: TextIO, data: bytes) -> None:
 
 def write_error(text: str) -> None:
     """If standard error fails too, the exit code is all that is left to tell."""
-    with suppress(OSError):
+    try:
         write_text(sys.stderr, text)
+    except OSError:
+        return
 
 
 def text_of(lines: Iterable[str]) -> bytes:
@@ -74,14 +75,18 @@ def text_of(lines: Iterable[str]) -> bytes:
     return "".join(f"{printable(line)}\n" for line in lines).encode()
 
 
-@contextmanager
-def blaming(path: str) -> Iterator[None]:
+class blaming:
     """Have `complain` name this input in any Error that the block raises."""
-    try:
-        yield
-    except Error as error:
-        vars(error).setdefault("input_path", path)
-        raise
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Error):
+            vars(error).setdefault("input_path", self._path)
 
 
 def complain(error: BaseException, path: str | None = None) -> None:

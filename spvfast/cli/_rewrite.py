@@ -6,7 +6,6 @@ import argparse
 from collections.abc import Callable
 from itertools import groupby
 
-from .._support.named_tuple import NamedTuple
 from ..errors import Error
 from ..module import Module
 from ..pipeline import Pipeline
@@ -23,17 +22,18 @@ if TYPE_CHECKING:
     from ._missing_keys import Watch
 
 
-class _Leg(NamedTuple):
+class _Leg:
     """Passes that run as one chain. The `watch` sees each module as the first of them gets it."""
 
-    watch: Watch | None
-    passes: list[Callable[[Module], Module]]
+    def __init__(self, watch: Watch | None, passes: list[Callable[[Module], Module]]) -> None:
+        self.watch, self.passes = watch, passes
 
 
-class _Details(NamedTuple):
-    size: int
-    matches: set[tuple[int, object]]
-    """The keys that this module has matched, each with the position of its leg."""
+class _Details:
+    """`matches` has the keys that this module has matched, each with the position of its leg."""
+
+    def __init__(self, size: int, matches: set[tuple[int, object]]) -> None:
+        self.size, self.matches = size, matches
 
 
 class Rewrite(Job):
@@ -68,11 +68,11 @@ class Rewrite(Job):
 
         modules: list[Any] = [source.path for source in sources]
         matches: list[set[tuple[int, object]]] = [set() for _ in sources]
-        for position, (watch, passes) in enumerate(self._legs):
+        for position, leg in enumerate(self._legs):
             for module, found in zip(modules, matches, strict=True):
-                if watch and isinstance(module, Module):
-                    found.update((position, key) for key in watch.match(module))
-            modules = run_chunk(Pipeline(*passes)._passes, modules)
+                if leg.watch and isinstance(module, Module):
+                    found.update((position, key) for key in leg.watch.match(module))
+            modules = run_chunk(Pipeline(*leg.passes)._passes, modules)
         rows = zip(sources, modules, matches, strict=True)
         return [row[1] if isinstance(row[1], Error) else self._product(*row) for row in rows]
 

@@ -82,7 +82,7 @@ class Source:
         self.entry_points: list[int] = []
         self.modes: dict[int, list[Mode]] = {}
         self.imports: dict[int, str] = {}
-        self._outline, self._notes = module._structure.outline, module._structure.notes(module)
+        self._outline, self._notes = module._structure.outline, module._lookups.notes(module)
         self.named = {id for id, _ in self._notes.subjects(named=True)}
         self.decorated = self._checked_decorations()
         self._read()

@@ -83,7 +83,7 @@ class EntryPoint:
     def execution_modes(self) -> list[Mode]:
         """Its modes, in the module's order."""
         module = self._source.module
-        declared = (instruction.operands[1:] for instruction in module._structure.modes_of(module, self.id))
+        declared = (instruction.operands[1:] for instruction in module._lookups.modes_of(module, self.id))
         return [Mode(mode, tuple(map(self._mode_operand, operands))) for mode, *operands in declared]
 
     def mode(self, mode: ExecutionMode) -> tuple[Any, ...] | None:
