@@ -12,10 +12,9 @@ from bench.populations import POPULATIONS, vulkan_binaries
 from bench.test_core import rewrite_all
 from spvfast import passes
 from tests.support import corpus, spirv_tools, validity
-from tests.support.optimizing import AS_SPIRV_OPT, large_family, peer_variant, small_family
+from tests.support.optimizing import AS_SPIRV_OPT, family_with_a_sized_array, large_family, peer_variant, small_family
 from tests.support.tangles import TANGLES, huge_switch
 
-VARIANTS = 96
 # The numbers under which Khronos lists them. rust-gpu writes through rspirv.
 PRODUCERS = {"glslang": (8, 13), "DXC": (14,), "Slang": (40,), "rust-gpu": (15, 27)}
 
@@ -47,16 +46,25 @@ def test_optimize(race, population):
     )
 
 
-@pytest.mark.parametrize("shader", [small_family, large_family])
-def test_variants(race, shader):
-    uber = shader()
-    choices, optimize = uber.choices(VARIANTS), passes.Optimize(**AS_SPIRV_OPT)
+@pytest.mark.parametrize(
+    ("shader", "count", "must"),
+    [
+        (small_family, None, 100),
+        (small_family, 96, 100),
+        (large_family, 96, 100),
+        (family_with_a_sized_array, None, None),
+    ],
+)
+def test_variants(race, shader, count, must):
+    """Without a `count`, it makes every variant. With one, it draws that many at random."""
+    uber, optimize = shader(), passes.Optimize(**AS_SPIRV_OPT)
+    choices = uber.choices(count) if count else uber.all_choices()
     race(
-        f"{VARIANTS} variants / spirv-opt, {len(uber.binary) // 1024} KB",
+        f"{len(choices)} variants / spirv-opt, {shader.__name__.replace('_', ' ')}, {len(uber.binary) / 1000:.0f} KB",
         lambda: spvfast.variants(spvfast.loads(uber.binary), choices, optimize, workers=1),
         lambda: [peer_variant(uber.binary, values) for values in choices],
-        must=100,
-        rounds=9 if shader is small_family else 2,
+        must=must,
+        rounds=2 if shader is large_family else 9,
     )
 
 

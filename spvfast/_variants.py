@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any, NoReturn, TypeAlias
@@ -56,6 +57,10 @@ class Template:
         len(self._module)  # That indexes it now, and not once for each variant.
         self._passes = passes
         self._leaves_branches = optimize is not None and "simplify" in optimize._stages
+        self._stencil = None
+        if self._leaves_branches:
+            with suppress(Error):  # The defaults may make no sense, although the values of the variants do.
+                self._stencil = Specialize._stencil_of(self._module)
 
     def __call__(self, values: Mapping[Any, object]) -> Module:
         (result,) = self.run([self.specialization(values)])
@@ -64,7 +69,7 @@ class Template:
         return result
 
     def specialization(self, values: Mapping[Any, object]) -> Specialize:
-        return Specialize._for_variant(values, self._leaves_branches)
+        return Specialize._for_variant(values, self._leaves_branches, self._stencil)
 
     def run(self, specializations: list[Specialize]) -> list[Module | Error]:
         """The GIL is released once for all of them."""

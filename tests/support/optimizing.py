@@ -1,5 +1,6 @@
 """What the optimiser's tests and benchmarks share: spirv-opt's side of a comparison, and two ubershaders."""
 
+import itertools
 import random
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,7 @@ from .glsl.ubershader import ubershader
 from .tools import compile_glsl
 
 AS_SPIRV_OPT = {"keep_interface": "outputs", "keep_bindings": False, "keep_spec_constants": False}
+_SIZED_ARRAY = "layout(set=2,binding=0) uniform Gains { vec4 gains[N_LIGHTS+1]; }; void main(){ color=gains[0];"
 
 
 @dataclass
@@ -21,11 +23,21 @@ class Family:
         rng = random.Random(0)
         return [{spec_id: rng.choice(values) for spec_id, values in self.values.items()} for _ in range(count)]
 
+    def all_choices(self):
+        return [dict(zip(self.values, row, strict=True)) for row in itertools.product(*self.values.values())]
+
 
 @cache
 def small_family():
     binary = compile_glsl((corpus.CASES / "glsl" / "uber.frag").read_text(), "frag")
     return Family(binary, {n: [False, True] for n in range(1, 6)} | {6: [0, 4], 7: [0, 1], 8: [0, 1, 2]})
+
+
+@cache
+def family_with_a_sized_array():
+    """The small one, with an array whose length is a constant. Each variant of it must be checked."""
+    source = (corpus.CASES / "glsl" / "uber.frag").read_text().replace("void main(){", _SIZED_ARRAY)
+    return Family(compile_glsl(source, "frag"), small_family().values)
 
 
 @cache

@@ -83,7 +83,7 @@ cdef inline bint _replace(Freezer* freezer, const uint32_t* words) except -1 nog
         )
     elif found.traits[words[2]] & SPOILED:
         _write(freezer, &zero, words[1], words[2])  # No code that can run needs it, and a driver should not try it.
-    elif _declare_parts(freezer, value) and _fits(found.stream, value, words[1]):
+    elif _declare_parts(freezer, value) and can_be_written(found.stream, value, words[1]):
         _write(freezer, value, words[1], words[2])
     else:
         return False
@@ -99,7 +99,7 @@ cdef inline bint _has_ordinary_parts(const Consequences* found, const uint32_t* 
     return True
 
 
-cdef inline bint _fits(const Stream* stream, const Value* value, uint32_t type) noexcept nogil:
+cdef inline bint can_be_written(const Stream* stream, const Value* value, uint32_t type) noexcept nogil:
     if value.kind == UNKNOWN_VALUE or value.count + 3 > MAX_INSTRUCTION_WORDS or not place_of(stream, type):
         return False
     return (value.kind == SCALAR_VALUE) == (scalar_form(definition(stream, type)).width != 0)
@@ -132,7 +132,7 @@ cdef inline bint _declare_parts(Freezer* freezer, Value* root) except -1 nogil:
                 freezer.path.words[freezer.path.count - 1], value, done = done, part, 0
         elif freezer.path.count == 0:
             return True
-        elif _fits(found.stream, value, value.type):
+        elif can_be_written(found.stream, value, value.type):
             value.id = <uint32_t>_write(freezer, value, value.type, 0)
             done, freezer.path.count = freezer.path.words[freezer.path.count - 1], freezer.path.count - 3
             memcpy(&value, freezer.path.words + freezer.path.count, sizeof(Value*))
@@ -143,17 +143,8 @@ cdef inline bint _declare_parts(Freezer* freezer, Value* root) except -1 nogil:
 # Returns the constant's id. For an `id` of 0 that is a new one, or the id of an equal scalar.
 cdef inline int64_t _write(Freezer* freezer, const Value* value, uint32_t type, uint32_t id) except -1 nogil:
     cdef WordBuffer* out = freezer.out
-    cdef const uint32_t* definition_of_type = definition(freezer.found.stream, type)
-    cdef size_t start = begin_instruction(out, _opcode_for(value, definition_of_type, freezer.found.freezing))
-    cdef NumberForm form = scalar_form(definition_of_type)
-    cdef uint32_t i
-    put_word(out, type)
-    put_word(out, id if id else freezer.next_id)
-    for i in range(value.count):
-        put_word(out, value.parts[i].id)
-    if value.kind == SCALAR_VALUE and not is_a(definition_of_type, spv.OpTypeBool):
-        put_number(out, extended(value.bits, form), form.width)
-    end_instruction(out, start)
+    cdef size_t start = out.count
+    put_constant(freezer.found, out, value, type, id if id else freezer.next_id)
     if id:
         return id
     cdef uint32_t hash = hash_without_result(out.words + start)
@@ -166,6 +157,23 @@ cdef inline int64_t _write(Freezer* freezer, const Value* value, uint32_t type, 
     fill_slot(&freezer.scalars, slot, hash, <uint32_t>start)
     freezer.next_id += 1
     return freezer.next_id - 1
+
+
+# The value's parts must have their ids.
+cdef inline int put_constant(
+    const Consequences* found, WordBuffer* out, const Value* value, uint32_t type, uint32_t id
+) except -1 nogil:
+    cdef const uint32_t* definition_of_type = definition(found.stream, type)
+    cdef size_t start = begin_instruction(out, _opcode_for(value, definition_of_type, found.freezing))
+    cdef NumberForm form = scalar_form(definition_of_type)
+    cdef uint32_t i
+    put_word(out, type)
+    put_word(out, id)
+    for i in range(value.count):
+        put_word(out, value.parts[i].id)
+    if value.kind == SCALAR_VALUE and not is_a(definition_of_type, spv.OpTypeBool):
+        put_number(out, extended(value.bits, form), form.width)
+    return end_instruction(out, start)
 
 
 cdef inline uint32_t _opcode_for(const Value* value, const uint32_t* type, bint is_ordinary) noexcept nogil:

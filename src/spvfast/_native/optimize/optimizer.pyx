@@ -9,6 +9,7 @@ from spvfast._native.analysis.decorations cimport comes_from_groups
 from spvfast._native.analysis.features cimport Features, has_capability, read_features
 from spvfast._native.analysis.functions cimport first_declaration
 from spvfast._native.base.scratch cimport Scratch, allocate_words, allocate_zeroed, free_scratch, inner_scratch
+from spvfast._native.base.workspace cimport Workspace, return_workspace, take_workspace
 from spvfast._native.binary.encode cimport MAX_INSTRUCTION_WORDS
 from spvfast._native.binary.rewrite cimport finish_by_compacting, index_ids, require_known_ids, write_words
 from spvfast._native.binary.stream cimport Stream, instruction_at, result_of
@@ -17,7 +18,7 @@ from spvfast._native.body.load cimport load_procedure, open_body
 from spvfast._native.body.nodes cimport Body
 from spvfast._native.body.write cimport write_body
 from spvfast._native.grammar cimport enums as spv
-from spvfast._native.objects.module cimport module_from, public_module_class
+from spvfast._native.objects.module cimport ModuleBase, module_from, open_densely, public_module_class, stream_of
 from spvfast._native.optimize.consequences cimport (
     FREEZES_ALL, FREEZES_GIVEN, Consequences, Freezing, check_declarations, evaluate_constants, open_consequences,
     take_ordinary_constants,
@@ -32,6 +33,7 @@ from spvfast._native.optimize.requests cimport (
     FLOAT_REQUEST, INTEGER_REQUEST, OTHER_REQUEST, Request, Requests, add_setting, match_requests,
 )
 from spvfast._native.optimize.schedule cimport optimise_procedures
+from spvfast._native.optimize.stencil cimport fill_stencil, suits_a_stencil
 from spvfast._native.passes.chain cimport NativePass
 from spvfast._native.passes.liveness_state cimport EVERYTHING, FUNCTIONS, ONLY_OUTPUTS, Policy
 from spvfast._native.passes.simple cimport remove_dead
@@ -114,17 +116,36 @@ cdef class SpecializeBase(NativePass):
     cdef Scratch memory
     cdef Freezing freezing
     cdef bint leaves_branches   # The optimiser comes next, and decides them in any case.
+    cdef ModuleBase stencil     # Or None. It is indexed, and this pass sees no other module than its original.
 
     def __dealloc__(self):
         free_scratch(&self.memory)
 
     @classmethod
-    def _for_variant(cls, values, bint leaves_branches):
+    def _for_variant(cls, values, bint leaves_branches, ModuleBase stencil):
         """As ``cls(values, "all")``, but without a repr or a pickle. Those would add a tenth to a small variant."""
         cdef SpecializeBase made = cls.__new__(cls)
         made._configure(values, FREEZES_ALL, False)
-        made.leaves_branches = leaves_branches
+        made.leaves_branches, made.stencil = leaves_branches, stencil
         return made
+
+    @classmethod
+    def _stencil_of(cls, ModuleBase module not None):
+        """See stencil.pxd. None if the module does not suit one."""
+        cdef SpecializeBase defaults = cls._for_variant({}, True, None)
+        cdef Workspace* workspace = take_workspace()
+        cdef Consequences found
+        cdef Stream stream
+        try:
+            open_densely(&stream, module, workspace)
+            defaults.find_consequences(&found, &stream, inner_scratch(&workspace.scratch))
+            if stream.may_be_opaque or not suits_a_stencil(&found) or not rewrite_constants(&found):
+                return None
+            stencil = module_from(type(module), &stream)
+        finally:
+            return_workspace(workspace)
+        stream_of(stencil)
+        return stencil
 
     @property
     def _ignore_missing(self):
@@ -168,6 +189,8 @@ cdef class SpecializeBase(NativePass):
         cdef uint8_t* affected
         self.find_consequences(&found, stream, work)
         if not found.settings.count and not (self.freezing and (found.leaves.count or found.has_expressions)):
+            return 0
+        if self.stencil is not None and fill_stencil(&found, &self.stencil.held):
             return 0
         check_declarations(&found)
         find_affected_functions(&found, self.freezing and not self.leaves_branches, &affected)

@@ -38,7 +38,7 @@ cdef inline int tidy_control_flow(Body* body, Procedure* procedure, bint unloops
     _remove_unreached(body, procedure, flow)
     if unloops and _unloop(body, procedure):
         _remove_unreached(body, procedure, flow_of(body, procedure))
-    if _dissolve_constructs(body, procedure):
+    if _dissolve_constructs(body, procedure) and body.flow.search.reached < body.flow.count:
         _remove_unreached(body, procedure, flow_of(body, procedure))
     return 0
 
