@@ -45,6 +45,20 @@ def test_a_return_from_a_loop_in_a_switch_is_inlined():
     assert_same_results(before, after)
 
 
+@pytest.mark.parametrize(
+    ("body", "branches"),
+    [
+        ("if (x < 2) return 7; return x * x;", 0),
+        ("if (x < 2) return 7; data[x]++; if (x > 2) return 8; data[7] += x; return x;", 6),
+    ],
+)
+def test_an_early_return_leaves_no_switch_behind(body, branches):
+    before = compiled("data[0] = f(data[0]) + f(data[1]) + f(data[3]);", f"{DATA} uint f(uint x) {{ {body} }}")
+    after = optimized(before)
+    assert (count(after, Op.Switch), count(after, Op.BranchConditional)) == (0, branches)
+    assert_same_results(before, after)
+
+
 def test_dont_inline_is_respected():
     text = spirv_tools.disassemble(compiled("data[0] = twice(data[1]);", DATA + "uint twice(uint x) { return 2 * x; }"))
     head, _, tail = text.rpartition(" None %")

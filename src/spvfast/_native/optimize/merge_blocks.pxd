@@ -21,16 +21,17 @@ cdef enum:
     IS_MERGE_BLOCK = 1
     IS_CONTINUE_TARGET = 2
     IS_CASE = 4
+    ENDS_BREAKABLE = 8  # The merge block of a construct that only serves to be broken out of.
 
 
-# Returns whether anything changed.
+# Returns whether a branch now breaks out of such a construct directly, so that `tidy_control_flow` may dissolve it.
 cdef inline bint merge_blocks(Body* body, Procedure* procedure) except -1 nogil:
     if procedure.entry.next == NULL:
         return False
     cdef Flow* flow = flow_of(body, procedure)
     cdef BasicBlock* block
     cdef uint32_t position
-    cdef bint is_changed = False
+    cdef bint is_changed = False, has_new_break = False
     mark_roles(body, flow)
     for position in range(ordered_count(flow)):
         block = ordered_block(flow, position)
@@ -40,10 +41,16 @@ cdef inline bint merge_blocks(Body* body, Procedure* procedure) except -1 nogil:
     for position in range(ordered_count(flow)):
         block = ordered_block(flow, position)
         if block.label.block != NULL and terminator(block).opcode == spv.OpBranchConditional:
-            is_changed |= _skip_empty_arm(body, flow, block, 3) or _skip_empty_arm(body, flow, block, 2)
+            if _skip_empty_arm(body, flow, block, 3) or _skip_empty_arm(body, flow, block, 2):
+                is_changed = True
+                has_new_break |= _may_break(body, terminator(block))
     if is_changed:
         unlink_discarded(body, procedure)
-    return is_changed
+    return has_new_break
+
+
+cdef inline bint _may_break(const Body* body, const Node* branch) noexcept nogil:
+    return (block_at(body, branch, 2).mark | block_at(body, branch, 3).mark) & ENDS_BREAKABLE != 0
 
 
 cdef inline void mark_roles(const Body* body, const Flow* flow) noexcept nogil:
@@ -55,6 +62,8 @@ cdef inline void mark_roles(const Body* body, const Flow* flow) noexcept nogil:
         header = &flow.cfg.headers[number]
         if header.merge != NO_NODE:
             flow.blocks[header.merge].mark |= IS_MERGE_BLOCK
+            if header.is_switch and terminator(flow.blocks[number]).opcode == spv.OpBranch:
+                flow.blocks[header.merge].mark |= ENDS_BREAKABLE
         if header.continue_target != NO_NODE:
             flow.blocks[header.continue_target].mark |= IS_CONTINUE_TARGET
         for edge in range(edge_count(&flow.cfg.successors, number) if header.is_switch else 0):

@@ -57,7 +57,8 @@ cdef inline bint _run_round(Optimiser* optimiser, Procedure* procedure) except -
     if stages & ELIMINATE and eliminate_dead_code(optimiser, procedure):
         _tidy(optimiser, procedure)
         has_news = True
-    if stages & MERGE_BLOCKS:
+    if stages & MERGE_BLOCKS and merge_blocks(body, procedure):
+        _tidy(optimiser, procedure)
         merge_blocks(body, procedure)
     if stages & CONVERT_IFS:
         has_news |= convert_ifs(body, procedure)

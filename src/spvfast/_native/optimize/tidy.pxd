@@ -119,6 +119,17 @@ cdef inline bint _is_idle(const Flow* flow, const Construct* construct) noexcept
     return construct.kind in (SELECTION, SWITCH) and terminator(flow.blocks[construct.entry]).opcode == spv.OpBranch
 
 
+# Whether it is `if (condition) break;` in an idle switch, as an early return leaves it. It needs no merge instruction.
+cdef inline bint _only_breaks(const Body* body, const Flow* flow, const Construct* construct) noexcept nogil:
+    cdef const Construct* around = &flow.constructs.items[construct.breakable]
+    cdef const Node* branch = terminator(flow.blocks[construct.entry])
+    if construct.kind != SELECTION or branch.opcode != spv.OpBranchConditional or not _is_idle(flow, around):
+        return False
+    cdef uint32_t own = flow.cfg.headers[construct.entry].merge, outer = flow.cfg.headers[around.entry].merge
+    cdef uint32_t first = block_at(body, branch, 2).number, second = block_at(body, branch, 3).number
+    return own != outer and ((first == own and second == outer) or (first == outer and second == own))
+
+
 # Inner ones come first, since a branch that left two constructs may then leave only one.
 cdef inline bint _dissolve_constructs(Body* body, Procedure* procedure) except -1 nogil:
     cdef Flow* flow = flow_of(body, procedure)
@@ -130,8 +141,12 @@ cdef inline bint _dissolve_constructs(Body* body, Procedure* procedure) except -
         construct = &flow.constructs.items[number]
         stand_ins[number] = construct.parent if construct.kind == CASE else number
     for number in reversed(range(flow.constructs.count)):
-        if _is_idle(flow, &flow.constructs.items[number]) and _dissolve(body, flow, stand_ins, number):
-            is_changed = True
+        construct = &flow.constructs.items[number]
+        if _is_idle(flow, construct):
+            is_changed |= _dissolve(body, flow, stand_ins, number)
+        elif _only_breaks(body, flow, construct):
+            remove_node(merge_node(flow.blocks[construct.entry]))
+            stand_ins[number], is_changed = construct.parent, True
     if is_changed:
         flow_changed(body)
     return is_changed
