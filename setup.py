@@ -47,7 +47,8 @@ def compiler_flags(source: Path) -> list[str]:
     if sys.platform == "win32":
         return []
     # Cython calls every function of a .pxd file inline, and writes conversions for structs that it then does not use.
-    flags = ["-Wno-attributes", "-Wno-unused-function"]
+    # The validator's generated rules put every condition in brackets.
+    flags = ["-Wno-attributes", "-Wno-unused-function", "-Wno-parentheses-equality"]
     if "SPVFAST_OWN_CFLAGS" in os.environ:
         return flags
     # Python's own flags ask for debug information, which doubles the build time and the wheel.

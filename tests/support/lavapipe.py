@@ -1,4 +1,7 @@
-"""The lavapipe device, with the validation layer on and robust access off."""
+"""The lavapipe device, with the validation layer on and robust access off.
+
+SPVFAST_VULKAN_DRIVER names the manifest of another driver, such as a graphics card's, to use in its place.
+"""
 
 import ctypes
 import os
@@ -9,16 +12,21 @@ import pytest
 
 from .tools import TOOLS, installed
 
+OTHER_DRIVER = os.environ.get("SPVFAST_VULKAN_DRIVER")
 _complaints = []
+
+
+def _own_driver():
+    found = sorted((TOOLS / "share/vulkan/icd.d").glob("lvp_icd.*.json"))
+    return found[0] if found else installed("share/vulkan/icd.d/lvp")
 
 
 @cache
 def binding():
     """The `vulkan` package, which looks for the loader as it is imported."""
     layers = installed("share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json").parent
-    drivers = sorted((TOOLS / "share/vulkan/icd.d").glob("lvp_icd.*.json")) or [installed("share/vulkan/icd.d/lvp")]
     os.environ.update(
-        VK_DRIVER_FILES=str(drivers[0]),
+        VK_DRIVER_FILES=OTHER_DRIVER or str(_own_driver()),
         VK_LAYER_PATH=str(layers),
         VK_LOADER_LAYERS_DISABLE="~implicit~",
         VK_LAYER_CHECK_SHADERS_CACHING="0",
